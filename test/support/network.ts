@@ -13,12 +13,13 @@ export interface Link {
 type Side = 'client' | 'server';
 
 /** A TCP proxy on loopback. While it is cut, bytes and hang-ups wait, as they do in a partition. */
-export async function proxyTo(url: string) {
+export async function proxyTo(url: string, { delayMs = 0 } = {}) {
   const target = new URL(url);
   const sockets = new Set<Socket>();
   let held: (() => void)[] | undefined;
   let trap: ((side: Side, text: string) => 'pass' | 'swallow' | 'reset') | undefined;
-  const pass = (step: () => void) => (held ? void held.push(step) : step());
+  const travel = (step: () => void) => (delayMs > 0 ? void setTimeout(step, delayMs) : step());
+  const pass = (step: () => void) => (held ? void held.push(step) : travel(step));
 
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     const upstream = connect({

@@ -45,7 +45,8 @@ export function streamEvents(
   if (after !== undefined && !(Number.isSafeInteger(after) && after >= 0))
     throw new HcomError('invalid', `${after} is not a position in the log. Use an event's id, or 0.`);
   const filter = folded(given);
-  const start = after ?? store.readNow(latestEventId);
+  const start = after ?? store.read(() => store.backend.logPosition());
+  // The first read of the stream throws this error, and there may never be one.
   Promise.resolve(start).catch(() => {});
 
   return (async function* () {

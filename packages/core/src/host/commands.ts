@@ -100,7 +100,10 @@ export function serveCommands(
       answers.add(answering);
     }
   });
-  const unwatch = store.watch(topics.commands, () => void check().catch(() => {}));
+  const look = () => void check().catch(() => {});
+  const unwatch = store.watch(topics.commands, look);
+  // A command may have come since the agent's name was taken.
+  look();
   return async () => {
     unwatch();
     await Promise.all(answers);

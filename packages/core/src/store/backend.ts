@@ -43,6 +43,8 @@ export interface Backend {
    * Resolves once others can see the result.
    */
   transact(job: (db: Db, now: number) => Promise<Aftermath | undefined>): Promise<void>;
+  /** The event log's position at the moment of the call, however long the answer takes. It is never too late. */
+  logPosition(): Promise<number>;
   /** Resolves once all that this process has committed would survive a power loss. */
   sync(): Promise<void>;
 

@@ -42,7 +42,6 @@ export class Store {
   #appeared: Promise<void> | undefined;
   #following: Promise<void> | undefined;
   #backstop: NodeJS.Timeout | undefined;
-  #earlierReads: Promise<unknown> | undefined;
   #polling = false;
   #closed = false;
 
@@ -76,18 +75,10 @@ export class Store {
     throw new HcomError('closed', 'The bus is closed. Open another with openBus.');
   }
 
-  /** A read that sees nothing of what this process writes after the call. */
-  readNow<T>(job: (db: Db) => Promise<T>): Promise<T> {
-    const read = this.read(job);
-    this.#earlierReads = Promise.allSettled([this.#earlierReads, read]).then(() => {});
-    return read;
-  }
-
   /** Any write survives a crash. A durable one survives a power loss too; others are woken while it syncs. */
   write<T>(job: (tx: Transaction) => Promise<T>, { durable = false } = {}): Promise<T> {
     const write = this.read(async () => {
       let result!: T;
-      await this.#earlierReads;
       await this.backend.transact(async (db, now) => {
         const tx = new Transaction(db, now, this.backend, this.#maxHops);
         result = await job(tx);

@@ -1,4 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
+import { CLI } from '../../../../test/support/rig.ts';
 import { collect, drain, fails, next, team, texts } from './support.ts';
 
 test('the log tells the journey of a message, and filters narrow it', async () => {
@@ -138,4 +140,12 @@ test('NUL and half characters in what a tool reports do not hold up its mail', a
   await (await r.lead.send('luna', 'hi')).delivered();
   expect(await r.bus.recent(1, { types: ['tool'] })).toMatchObject([{ summary: odd }]);
   expect(await drain(r.lead)).toEqual([]);
+});
+
+test('a stream has what another process sent while this one was busy', async () => {
+  const r = await team();
+  const stream = r.bus.events({ types: ['message'] });
+  execFileSync(process.execPath, [CLI, 'send', '@lead', '--', 'at once'], { env: r.lab.env });
+  await r.lead.send('user', 'later');
+  expect((await stream.next()).value.text).toBe('at once');
 });

@@ -1,17 +1,18 @@
+import { waitForEvent } from 'hcom-grok';
 import { expect, onTestFinished, test } from 'vitest';
 import { proxyTo } from '../../../../test/support/network.ts';
 import { createDatabase, startServer } from '../../../../test/support/postgres.ts';
 import { fails, gate, next, team, texts } from './support.ts';
 
 /** A team, and a far bus whose link to the server can be broken. */
-async function split() {
+async function split(options) {
   const links = [];
   onTestFinished(() => {
     for (const link of links) link.close();
   });
   const r = await team();
   const connect = async () => {
-    const link = await proxyTo(r.lab.env.HCOM_GROK_URL);
+    const link = await proxyTo(r.lab.env.HCOM_GROK_URL, options);
     links.push(link);
     return { link, far: await r.open({ url: link.url }) };
   };
@@ -180,4 +181,15 @@ test('a crash of the server loses nothing, and frees no name however long it las
   await fails(b.join('nova'), 'conflict');
   await me.send('me', 'during', { key: 'k' });
   expect(await texts(me)).toEqual(['before', 'during']);
+});
+
+test('a far follower has all that a near sender does after its call, and none of its own past', async () => {
+  const { far, lead } = await split({ delayMs: 40 });
+  await (await far.self()).send('lead', 'before');
+  const stream = far.events({ types: ['message'] });
+  const waiting = waitForEvent(far, { types: ['message'] });
+  await lead.send('user', 'at once');
+  await far.members();
+  await lead.send('user', 'later');
+  expect([(await stream.next()).value.text, (await waiting).text]).toEqual(['at once', 'at once']);
 });

@@ -4,6 +4,7 @@ import { randomToken } from '../../mail/token.ts';
 import type { PostgresSettings } from '../../settings.ts';
 import type { Backend } from '../backend.ts';
 import { Connections, SCHEMA } from './connections.ts';
+import { logPosition } from './log-position.ts';
 import { leaseHolders, Presence } from './presence.ts';
 import { Writer } from './writer.ts';
 
@@ -51,6 +52,10 @@ export function openPostgres({ url, location }: PostgresSettings): Backend {
       );
     },
     transact: (job) => writer.transact(job),
+    async logPosition() {
+      const { lastEventId } = writer;
+      return Math.max(lastEventId, await logPosition(db));
+    },
     // The server has synced a commit by the time it confirms it.
     sync: async () => {},
     appear(onRing) {

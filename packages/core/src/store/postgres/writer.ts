@@ -25,6 +25,8 @@ const EVICT_SILENT_HOLDER = `
   where locktype = 'advisory' and classid = 0 and objid = ${WRITERS_LOCK} and granted and datname = current_database()
     and wait_event_type = 'Client' and state_change < now() - interval '5 seconds'`;
 
+const END_OF_LOG = 'select max(id) as last from events';
+
 const run = async <Row>(db: Db, text: string) => (await db.executeQuery<Row>(CompiledQuery.raw(text))).rows;
 const literal = (text: string) => `'${text.replace(/['\\\0]/g, '')}'`;
 
@@ -33,6 +35,8 @@ const literal = (text: string) => `'${text.replace(/['\\\0]/g, '')}'`;
  * number, so when a connection breaks at a commit, the next transaction can tell whether it happened.
  */
 export class Writer {
+  /** The end of the event log just after this process's latest commit. */
+  lastEventId = 0;
   readonly #db: Db;
   readonly #host: string;
   readonly #location: string;
@@ -134,7 +138,8 @@ export class Writer {
         );
     }
     this.#doubt = { serial, aftermath };
-    await run(db, [...statements, 'commit'].join(';'));
+    const [log] = await run<{ last: number | null }>(db, [...statements, 'commit', END_OF_LOG].join(';'));
+    this.lastEventId = log?.last ?? 0;
     this.#doubt = undefined;
     aftermath.committed();
   }

@@ -49,6 +49,9 @@ export async function openSqlite(folder: string): Promise<Backend> {
           if (other !== host) bells.ring(other, [...topics]);
         aftermath?.committed();
       }),
+    // Kysely would run this a moment later, by when another process may have written.
+    logPosition: () =>
+      whenUnlocked(() => database.prepare('select coalesce(max(id), 0) from events').pluck().get() as number),
     sync: coalesce(() => {
       log ??= openSync(`${location}-wal`, 'r+');
       return promisify(fdatasync)(log);
