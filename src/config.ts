@@ -96,11 +96,11 @@ export function loadConfigWithPassword(env: Env): LoadedConfig {
   for (const [typed, value] of Object.entries(readToml(path))) {
     const key = keys.find((known) => known === typed.toLowerCase().replaceAll('-', '_'));
     if (!key)
-      throw new HcomError(
-        'config',
-        `${path}: unknown key ${JSON.stringify(typed)}. The keys are ${keys.join(', ')}.`,
-      );
-    if (sources[key] === path) throw new HcomError('config', `${path}: ${key} is set twice. Remove one.`);
+      throw new HcomError('config', `${path}: unknown key ${JSON.stringify(typed)}.`, {
+        fix: `The keys are ${keys.join(', ')}.`,
+      });
+    if (sources[key] === path)
+      throw new HcomError('config', `${path}: ${key} is set twice.`, { fix: 'Remove one.' });
     set(key, value, path);
   }
   if (env.HCOM_GROK_URL_FILE) set('url', readUrlFile(env.HCOM_GROK_URL_FILE), 'HCOM_GROK_URL_FILE');
@@ -116,10 +116,9 @@ function readUrlFile(path: string): string {
     return readFileSync(path, 'utf8');
   } catch (error) {
     // The error's own message quotes the path, which may be a URL given by mistake.
-    throw new HcomError(
-      'config',
-      `HCOM_GROK_URL_FILE: cannot read that file (${codeOf(error)}). Check the path.`,
-    );
+    throw new HcomError('config', `HCOM_GROK_URL_FILE: cannot read that file (${codeOf(error)}).`, {
+      fix: 'Check the path.',
+    });
   }
 }
 

@@ -11,14 +11,14 @@ export async function readTranscriptFile(
   file: string,
   range: TranscriptRange = {},
 ): Promise<NumberedExchange[]> {
-  if (!isFile(file)) throw new HcomError('not-found', `There is no file at ${file}. Check the path.`);
+  if (!isFile(file))
+    throw new HcomError('not-found', `There is no file at ${file}.`, { fix: 'Check the path.' });
   for (const load of ADAPTERS) {
     const tool = await load();
     const exchanges = (await tool.readTranscript?.(file, range)) ?? [];
     if (exchanges.length > 0 || (await tool.readTranscript?.(file, { last: 1 }))?.length) return exchanges;
   }
-  throw new HcomError(
-    'not-found',
-    `${file} holds no conversation. Name a Grok session's updates.jsonl, or the .jsonl of a Claude Code or Codex session.`,
-  );
+  throw new HcomError('not-found', `${file} holds no conversation.`, {
+    fix: "Name a Grok session's updates.jsonl, or the .jsonl of a Claude Code or Codex session.",
+  });
 }

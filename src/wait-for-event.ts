@@ -17,5 +17,5 @@ export async function waitForEvent(bus: Bus, options: Omit<EventOptions, 'follow
     }
   }
   for await (const event of stream) return event;
-  throw new HcomError('closed', 'The bus was closed during the wait. Open another with openBus.');
+  throw new HcomError('closed', 'The bus was closed during the wait.', { fix: 'Open another with openBus.' });
 }

@@ -19,10 +19,9 @@ const Options = v.strictObject({
 /** Any agent that speaks the Agent Client Protocol on its standard streams, as a headless member. */
 export function acp(options: AcpAgentOptions): Tool {
   if (!v.is(Options, options))
-    throw new HcomError(
-      'invalid',
-      "An ACP agent needs a command, and takes a list of arguments. Write acp({ command: 'gemini', args: ['--acp'] }).",
-    );
+    throw new HcomError('invalid', 'An ACP agent needs a command, and takes a list of arguments.', {
+      fix: "Write acp({ command: 'gemini', args: ['--acp'] }).",
+    });
   return {
     name: 'acp',
     options,

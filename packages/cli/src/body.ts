@@ -9,12 +9,13 @@ export interface BodyFlags {
 }
 
 const notUtf8 = (source: string) =>
-  usage(`${source} is not valid UTF-8 text. Convert it, or send the path of a file that holds it.`);
+  usage(`${source} is not valid UTF-8 text.`, 'Convert it, or send the path of a file that holds it.');
 
 /** The message, from the one place that the command line names. */
 export async function readBody(words: string[] | undefined, { stdin, file }: BodyFlags): Promise<string> {
   const sources = [words, stdin, file].filter((source) => source !== undefined);
-  if (sources.length === 0) throw usage("There is no message. Give it as -- 'TEXT', --stdin or --file PATH.");
+  if (sources.length === 0)
+    throw usage('There is no message.', "Give it as -- 'TEXT', --stdin or --file PATH.");
   if (sources.length > 1) throw usage('Give the message once: after --, or by --stdin, or by --file.');
   if (words) return fromArguments(words);
 
@@ -28,10 +29,9 @@ export async function readBody(words: string[] | undefined, { stdin, file }: Bod
       if (size > MAX_BODY_BYTES) break;
     }
   } catch (cause) {
-    throw new HcomError(
-      'not-found',
-      `${source} cannot be read (${(cause as Error).message}). Check the path.`,
-    );
+    throw new HcomError('not-found', `${source} cannot be read (${(cause as Error).message}).`, {
+      fix: 'Check the path.',
+    });
   }
   if (size > MAX_BODY_BYTES) throw bodyTooLarge();
   const bytes = Buffer.concat(chunks);

@@ -16,7 +16,7 @@ export interface Invocation {
   exitCode: number;
 }
 
-export const usage = (message: string): HcomError => new HcomError('invalid', message);
+export const usage = (problem: string, fix?: string): HcomError => new HcomError('invalid', problem, { fix });
 
 /** Adds a command whose help ends with these examples. */
 export function define(parent: Command, signature: string, summary: string, ...examples: string[]): Command {
@@ -46,12 +46,12 @@ export async function existingMember(bus: Bus, typed: string | undefined): Promi
 
 /** Agents run some commands with no permission prompt, so those must be no way round a rule. */
 export function refuseInsideAgent(bus: Bus, what: string, fix: string): void {
-  if (bus.insideAgent) throw new HcomError('forbidden', `An agent cannot use ${what}. ${fix}`);
+  if (bus.insideAgent) throw new HcomError('forbidden', `An agent cannot use ${what}.`, { fix });
 }
 
 /** The host takes only the exact text of `read` as the receipt, so mail printed as JSON would come twice. */
 export function refuseJsonMail(bus: Bus, json: boolean | undefined): void {
-  if (json && bus.insideAgent) throw usage('Inside an agent, mail is printed as it is. Leave out --json.');
+  if (json && bus.insideAgent) throw usage('Inside an agent, mail is printed as it is.', 'Leave out --json.');
 }
 
 export function wholeNumber(typed: string): number {

@@ -18,10 +18,9 @@ const Options = v.strictObject({ command: v.optional(v.pipe(v.string(), v.nonEmp
 export function codex(options: CodexOptions = {}): Tool {
   const parsed = v.safeParse(Options, options);
   if (!parsed.success)
-    throw new HcomError(
-      'invalid',
-      'codex() takes only `command`, the name or path of the program. Correct the call.',
-    );
+    throw new HcomError('invalid', 'codex() takes only `command`, the name or path of the program.', {
+      fix: 'Correct the call.',
+    });
   return {
     name: 'codex',
     options,

@@ -17,14 +17,24 @@ export type ErrorCode =
   | 'timeout'
   | 'closed';
 
-/** Every failure of this library. The message is one line: the cause, then the fix. */
+export interface HcomErrorOptions extends ErrorOptions {
+  fix?: string;
+}
+
+/** Every failure of this library. The message is one line: the problem, then the fix. */
 export class HcomError extends Error {
   override readonly name = 'HcomError';
   readonly code: ErrorCode;
+  /** What went wrong. */
+  readonly problem: string;
+  /** What to do about it, where that is known. */
+  readonly fix: string | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
-    super(message, options);
+  constructor(code: ErrorCode, problem: string, { fix, ...options }: HcomErrorOptions = {}) {
+    super(fix ? `${problem} ${fix}` : problem, options);
     this.code = code;
+    this.problem = problem;
+    this.fix = fix;
   }
 }
 

@@ -138,12 +138,14 @@ export class Conversation {
     return this.#client.phase(name, work, this.#launch.signal).catch((error) => {
       if (!v.is(WantsLogin, error)) throw error;
       const fix = 'It wants a login: run it once in a terminal and sign in, or set its API key.';
-      throw new HcomError('launch', `${messageOf(error)} ${fix}`, { cause: error });
+      throw new HcomError('launch', messageOf(error), { fix, cause: error });
     });
   }
 
   #cannot(verb: string): HcomError {
     const name = this.#client.info.agentInfo?.name ?? 'This agent';
-    return new HcomError('invalid', `${name} cannot ${verb} a session over ACP. Launch a new agent.`);
+    return new HcomError('invalid', `${name} cannot ${verb} a session over ACP.`, {
+      fix: 'Launch a new agent.',
+    });
   }
 }

@@ -13,7 +13,8 @@ export function mergeResumeArgs(saved: readonly string[], next: readonly string[
   if (chooser)
     throw new HcomError(
       'invalid',
-      `${chooser.name} cannot be used to resume or fork: the agent that you name decides the session and its folder. Leave it out, or launch a new agent.`,
+      `${chooser.name} cannot be used to resume or fork: the agent that you name decides the session and its folder.`,
+      { fix: 'Leave it out, or launch a new agent.' },
     );
   return formatArgs(overlay(lasting(parseArgs(saved)), now));
 }

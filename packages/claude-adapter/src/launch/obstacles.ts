@@ -9,9 +9,8 @@ export function readObstacle(screen: string): Obstacle | undefined {
 }
 
 export const obstacleError = (obstacle: Obstacle, cwd: string): HcomError =>
-  new HcomError(
-    'launch',
-    obstacle === 'trust'
-      ? `Claude Code does not trust ${cwd} yet. Run \`claude\` there once, and answer its trust question.`
-      : 'Claude Code wants a login. Run `claude` once, and log in.',
-  );
+  obstacle === 'trust'
+    ? new HcomError('launch', `Claude Code does not trust ${cwd} yet.`, {
+        fix: 'Run `claude` there once, and answer its trust question.',
+      })
+    : new HcomError('launch', 'Claude Code wants a login.', { fix: 'Run `claude` once, and log in.' });

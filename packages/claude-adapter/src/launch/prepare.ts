@@ -27,10 +27,9 @@ export async function prepareLaunch(command: string, launch: Launch): Promise<Se
   const program = findProgram(command, env, 'Install Claude Code: npm install -g @anthropic-ai/claude-code');
   const layers = readSettings(args, launch.cwd, env).toReversed();
   if (layers.find((layer) => layer.disableAllHooks !== undefined)?.disableAllHooks)
-    throw new HcomError(
-      'config',
-      `Claude Code's settings have disableAllHooks, and mail depends on hooks. Launch with --settings '{"disableAllHooks":false}'.`,
-    );
+    throw new HcomError('config', "Claude Code's settings have disableAllHooks, and mail depends on hooks.", {
+      fix: 'Launch with --settings \'{"disableAllHooks":false}\'.',
+    });
   const sandboxed = layers.find(({ sandbox }) => sandbox?.enabled !== undefined)?.sandbox?.enabled;
   const need = launch.server
     ? `it can reach ${launch.server}`

@@ -125,10 +125,9 @@ export class TerminalSession implements Session {
   async interrupt(): Promise<void> {
     this.#refresh();
     if (this.#status === 'blocked')
-      throw new HcomError(
-        'conflict',
-        `${this.#launch.name} shows a dialog, which Esc would answer. Answer it in its own terminal.`,
-      );
+      throw new HcomError('conflict', `${this.#launch.name} shows a dialog, which Esc would answer.`, {
+        fix: 'Answer it in its own terminal.',
+      });
     // In an idle composer, a second Esc would clear the draft.
     if (this.#reader.working) this.#terminal.write('\x1b');
   }

@@ -60,7 +60,7 @@ const withFilterFlags = (command: Command, types: readonly string[]) =>
 
 function filterOf({ agent, type, status, message }: FilterFlags): EventFilter {
   if (status && type && !type.includes('status'))
-    throw usage('--status matches only events of the type status. Leave out --type.');
+    throw usage('--status matches only events of the type status.', 'Leave out --type.');
   return { members: agent, types: type, statuses: status, messageId: message };
 }
 
@@ -128,7 +128,8 @@ async function showEvents(bus: Bus, flags: EventFlags): Promise<void> {
   if (last !== undefined && after !== undefined) throw usage('Give --last or --after, not both.');
 
   if (wait !== undefined || (timeout !== undefined && !follow)) {
-    if (follow || last !== undefined) throw usage('--wait prints one event. Leave out --follow and --last.');
+    if (follow || last !== undefined)
+      throw usage('--wait prints one event.', 'Leave out --follow and --last.');
     const limit = timeout ?? (typeof wait === 'number' ? wait : DEFAULT_WAIT_SECONDS);
     const why = () => `No matching event came within ${limit} s. Check the names, or wait longer.`;
     return show(await withTimeout(limit, (signal) => waitForEvent(bus, { ...filter, after, signal }), why));

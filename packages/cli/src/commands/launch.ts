@@ -88,7 +88,7 @@ export function addLaunchCommands(invocation: Invocation): void {
       .action((name: string, args: string[], flags: LaunchFlags) => {
         if (name.startsWith('-'))
           throw usage(`Put the name first, as in \`hcom-grok ${verb} NAME ${name}\`.`);
-        if (flags.dir !== undefined) throw usage('A session stays in its own folder. Leave out --dir.');
+        if (flags.dir !== undefined) throw usage('A session stays in its own folder.', 'Leave out --dir.');
         return start(invocation, flags, async (bus, options) => [
           await bus[verb](name, { ...options, args: toolArgs(args) }),
         ]);

@@ -102,7 +102,7 @@ const LEAST_FETCH_SECONDS = 0.5;
 async function fetchMail(bus: Bus, { name, tag, timeout, follow, json }: ListenFlags): Promise<void> {
   const member = await existingMember(bus, name);
   if (tag !== undefined) refuseInsideAgent(bus, '--tag', 'Its tag is set at launch.');
-  if (follow) throw usage('Inside an agent, mail arrives by itself. Leave out --follow.');
+  if (follow) throw usage('Inside an agent, mail arrives by itself.', 'Leave out --follow.');
   refuseJsonMail(bus, json);
   const limit = timeout === undefined ? undefined : Math.max(timeout, LEAST_FETCH_SECONDS);
   const fetch = (signal: AbortSignal | undefined) => member.fetch({ signal });

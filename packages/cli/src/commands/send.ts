@@ -89,10 +89,11 @@ function checkRecipients(words: string[]): string[] {
   const stray = words.find((word) => !/^@\S+$/.test(word));
   if (stray !== undefined)
     throw usage(
-      `${JSON.stringify(stray.slice(0, 40))} is not an @name. Put each recipient as @NAME, and the text after --.`,
+      `${JSON.stringify(stray.slice(0, 40))} is not an @name.`,
+      'Put each recipient as @NAME, and the text after --.',
     );
   if (words.length === 0)
-    throw usage("There is no recipient. Name one as @NAME, quoted ('@NAME') if your shell swallows it.");
+    throw usage('There is no recipient.', "Name one as @NAME, quoted ('@NAME') if your shell swallows it.");
   return words;
 }
 

@@ -73,7 +73,7 @@ function showConfig(typed: string | undefined, json: boolean | undefined): void 
     return;
   }
   const key = keys.find((known) => known === typed.toLowerCase().replaceAll('-', '_'));
-  if (!key) throw usage(`There is no setting ${JSON.stringify(typed)}. The keys are ${keys.join(', ')}.`);
+  if (!key) throw usage(`There is no setting ${JSON.stringify(typed)}.`, `The keys are ${keys.join(', ')}.`);
   const value = values[key];
   if (json) printJson({ value, source: sources[key] });
   else print(typeof value === 'string' ? value : JSON.stringify(value));

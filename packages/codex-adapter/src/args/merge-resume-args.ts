@@ -13,7 +13,8 @@ export function mergeResumeArgs(saved: readonly string[], next: readonly string[
   if (now.command)
     throw new HcomError(
       'invalid',
-      `"${now.command}" cannot be used here: the agent that you name decides the session. Leave it out.`,
+      `"${now.command}" cannot be used here: the agent that you name decides the session.`,
+      { fix: 'Leave it out.' },
     );
   const options = before.options.filter(({ name }) => !FLAGS[name]?.once);
   return formatArgs(overlay({ options, unknown: before.unknown, operands: [] }, now));

@@ -62,16 +62,18 @@ function checked(name: string, value: string | undefined, attached: boolean | un
   const { refused, takesValue } = FLAGS[name] ?? {};
   if (refused) throw new HcomError('invalid', `--${name} cannot be used: ${refused}.`);
   if (takesValue && (value === undefined || (!attached && /^-./.test(value))))
-    throw new HcomError('invalid', `--${name} has no value. Give it one.`);
+    throw new HcomError('invalid', `--${name} has no value.`, { fix: 'Give it one.' });
   if (!takesValue && value !== undefined)
-    throw new HcomError('invalid', `--${name} takes no value. Give it alone, or leave it out.`);
+    throw new HcomError('invalid', `--${name} takes no value.`, { fix: 'Give it alone, or leave it out.' });
   return value === undefined ? { name } : { name, value };
 }
 
 function addOperand(args: Args, word: string, literal: boolean): void {
   const first = !literal && !args.command && args.operands.length === 0;
   if (first && OTHER_COMMANDS.has(word))
-    throw new HcomError('invalid', `\`codex ${word}\` starts no agent that can take mail. Run it by itself.`);
+    throw new HcomError('invalid', `\`codex ${word}\` starts no agent that can take mail.`, {
+      fix: 'Run it by itself.',
+    });
   if (first && SESSION_COMMANDS.has(word)) args.command = word;
   else args.operands.push(word);
 }

@@ -12,7 +12,7 @@ export function settingsOf({ name, value = '' }: Option): Setting[] {
     case 'config': {
       const [, key, rest] = /^\s*([^=]*[^=\s])\s*=(.*)$/s.exec(value) ?? [];
       if (key === undefined || rest === undefined)
-        throw new HcomError('invalid', `-c ${text} sets nothing. Write it as key=value.`);
+        throw new HcomError('invalid', `-c ${text} sets nothing.`, { fix: 'Write it as key=value.' });
       return [[key, rest.trim()]];
     }
     case 'enable':
@@ -54,7 +54,9 @@ export function allSettings(options: readonly Option[]): Setting[] {
   for (const key of ['sandbox_mode', 'approval_policy']) {
     const [first, second] = dedicated.filter((option) => settingsOf(option).some(([set]) => set === key));
     if (first && second)
-      throw new HcomError('invalid', `--${first.name} and --${second.name} both set ${key}. Give only one.`);
+      throw new HcomError('invalid', `--${first.name} and --${second.name} both set ${key}.`, {
+        fix: 'Give only one.',
+      });
   }
   return [...options.filter(({ name }) => name === 'config'), ...dedicated].flatMap(settingsOf);
 }

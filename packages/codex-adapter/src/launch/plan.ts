@@ -58,20 +58,17 @@ export function planArgs(
 
 function refuseTerminalOnly({ command, options, unknown, operands }: Args): void {
   if (command)
-    throw new HcomError(
-      'invalid',
-      `A headless Codex takes no "${command}". Use \`hcom-grok ${command} ID\`.`,
-    );
+    throw new HcomError('invalid', `A headless Codex takes no "${command}".`, {
+      fix: `Use \`hcom-grok ${command} ID\`.`,
+    });
   const known = options.find(({ name }) => FLAGS[name]?.terminalOnly);
   const flag = known ? `--${known.name}` : unknown[0]?.[0];
   if (flag)
-    throw new HcomError(
-      'invalid',
-      `A headless Codex cannot take ${flag}. Set it with -c key=value, or run the agent in a terminal.`,
-    );
+    throw new HcomError('invalid', `A headless Codex cannot take ${flag}.`, {
+      fix: 'Set it with -c key=value, or run the agent in a terminal.',
+    });
   if (operands.length > 1)
-    throw new HcomError(
-      'invalid',
-      `Codex takes one prompt, and got ${operands.length} words. Put it in quotes.`,
-    );
+    throw new HcomError('invalid', `Codex takes one prompt, and got ${operands.length} words.`, {
+      fix: 'Put it in quotes.',
+    });
 }

@@ -13,10 +13,9 @@ export function readProfile(home: string, name: string | undefined): Table {
   const file = join(home, `${name}.config.toml`);
   const text = readText(file);
   if (text === undefined)
-    throw new HcomError(
-      'not-found',
-      `Codex has no profile "${name}". Create ${file}, or leave out --profile.`,
-    );
+    throw new HcomError('not-found', `Codex has no profile "${name}".`, {
+      fix: `Create ${file}, or leave out --profile.`,
+    });
   const absolute = (path: unknown): unknown => {
     if (Array.isArray(path)) return path.map(absolute);
     return typeof path === 'string' && !path.startsWith('~') ? resolve(home, path) : path;
@@ -24,7 +23,8 @@ export function readProfile(home: string, name: string | undefined): Table {
   try {
     return rewrite(parse(text), (key, value) => (PATH_KEY.test(key) ? absolute(value) : value));
   } catch (cause) {
-    throw new HcomError('config', `${file} is not TOML (${messageOf(cause).split('\n')[0]}). Correct it.`, {
+    throw new HcomError('config', `${file} is not TOML (${messageOf(cause).split('\n')[0]}).`, {
+      fix: 'Correct it.',
       cause,
     });
   }

@@ -14,7 +14,9 @@ export async function start(command: string, launch: Launch): Promise<Session> {
   const plan = planArgs(launch);
   const { cwd } = plan;
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw new HcomError('not-found', `The folder ${cwd} does not exist. Create it, or give --cd another.`);
+    throw new HcomError('not-found', `The folder ${cwd} does not exist.`, {
+      fix: 'Create it, or give --cd another.',
+    });
   const program = findCodex(command, env);
   const profile = readProfile(codexHome(env), plan.profile);
   const folders = [...plan.addedFolders, ...(launch.preapprove && !launch.server ? [launch.stateDir] : [])];

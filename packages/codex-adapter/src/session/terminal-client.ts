@@ -67,8 +67,7 @@ async function refuseObstacles(tui: TerminalHost, driver: Driver, cwd: string): 
     OBSTACLE_MS,
   );
   if (typeof found === 'string')
-    throw new HcomError(
-      'launch',
-      `Codex shows "${found}", which is for a person. Run \`codex\` in ${cwd} once, and answer it.`,
-    );
+    throw new HcomError('launch', `Codex shows "${found}", which is for a person.`, {
+      fix: `Run \`codex\` in ${cwd} once, and answer it.`,
+    });
 }

@@ -63,10 +63,9 @@ export async function ask(
     }
     if (request?.state === 'answered' && request.reply_id) return requireMessage(db, request.reply_id);
     if (request?.state === 'open')
-      throw new HcomError(
-        'stopped',
-        `${to} stopped before it answered message ${id}. Resume it and ask again.`,
-      );
+      throw new HcomError('stopped', `${to} stopped before it answered message ${id}.`, {
+        fix: 'Resume it and ask again.',
+      });
     throw new HcomError('unanswered', `${to} did not answer message ${id}: ${request?.reason}.`);
   };
   try {

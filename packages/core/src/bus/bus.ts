@@ -72,10 +72,9 @@ export class Bus implements AsyncDisposable {
         ? identity.name
         : (await this.#store.read((db) => findBySession(db, identity.sessionId)))?.name;
     if (!name)
-      throw new HcomError(
-        'forbidden',
-        'This session has no name on the bus. A subagent reports to the agent that started it.',
-      );
+      throw new HcomError('forbidden', 'This session has no name on the bus.', {
+        fix: 'A subagent reports to the agent that started it.',
+      });
     return new Member(this.#store, this.#outbox, name, true);
   }
 
@@ -113,10 +112,9 @@ export class Bus implements AsyncDisposable {
   /** Starts several, named `name-1` and so on if there is a name. If one fails, none is left running. */
   async launchMany(count: number, tool: Tool, options: LaunchOptions = {}): Promise<Agent[]> {
     if (!Number.isInteger(count) || count < 1 || count > MAX_AT_ONCE)
-      throw new HcomError(
-        'invalid',
-        `Cannot launch ${count} agents. Give a number from 1 to ${MAX_AT_ONCE}.`,
-      );
+      throw new HcomError('invalid', `Cannot launch ${count} agents.`, {
+        fix: `Give a number from 1 to ${MAX_AT_ONCE}.`,
+      });
     if (count === 1) return [await this.launch(tool, options)];
     const launches = Array.from({ length: count }, (_, index) => {
       const one = { ...options, name: options.name && `${options.name}-${index + 1}`, parent: null };
@@ -144,10 +142,9 @@ export class Bus implements AsyncDisposable {
   async agent(typed: string): Promise<Agent> {
     const { name, tool, status } = await this.member(typed);
     if (tool === null)
-      throw new HcomError(
-        'invalid',
-        `${name} is a person or a program, not an agent. See \`hcom-grok list\`.`,
-      );
+      throw new HcomError('invalid', `${name} is a person or a program, not an agent.`, {
+        fix: 'See `hcom-grok list`.',
+      });
     if (status === 'stopped') throw notRunning(name);
     return this.#handle({ name, hosted: (await this.#launcher)?.local.agents.get(name) });
   }
@@ -215,7 +212,9 @@ export class Bus implements AsyncDisposable {
   /** Removes old events and delivered mail, as hosts do every hour. Waiting mail is never removed. */
   async prune({ days = this.#settings.retentionDays } = {}): Promise<{ messages: number; events: number }> {
     if (!(typeof days === 'number' && days >= 0))
-      throw new HcomError('invalid', `Cannot keep ${days} days of history. Give a number from 0.`);
+      throw new HcomError('invalid', `Cannot keep ${days} days of history.`, {
+        fix: 'Give a number from 0.',
+      });
     return prune(this.#store, daysAgo(days));
   }
 
@@ -271,6 +270,6 @@ export class Bus implements AsyncDisposable {
 
   #refuseInsideAgent(what: string): void {
     if (this.insideAgent)
-      throw new HcomError('forbidden', `An agent cannot ${what}. Leave that to the user.`);
+      throw new HcomError('forbidden', `An agent cannot ${what}.`, { fix: 'Leave that to the user.' });
   }
 }

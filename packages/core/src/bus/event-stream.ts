@@ -20,7 +20,9 @@ function checkFilter({ types, statuses, messageId }: EventFilter): void {
   const check = (kind: string, given: readonly string[] | undefined, known: readonly string[]) => {
     const unknown = given?.find((value) => !known.includes(value));
     if (unknown !== undefined)
-      throw new HcomError('invalid', `Unknown ${kind} ${JSON.stringify(unknown)}. Use ${known.join(', ')}.`);
+      throw new HcomError('invalid', `Unknown ${kind} ${JSON.stringify(unknown)}.`, {
+        fix: `Use ${known.join(', ')}.`,
+      });
   };
   check('event type', types, EVENT_TYPES);
   check('status', statuses, STATUSES);
@@ -43,7 +45,9 @@ export function streamEvents(
 ): AsyncGenerator<BusEvent> {
   checkFilter(given);
   if (after !== undefined && !(Number.isSafeInteger(after) && after >= 0))
-    throw new HcomError('invalid', `${after} is not a position in the log. Use an event's id, or 0.`);
+    throw new HcomError('invalid', `${after} is not a position in the log.`, {
+      fix: "Use an event's id, or 0.",
+    });
   const filter = folded(given);
   const start = after ?? store.read(() => store.backend.logPosition());
   // The first read of the stream throws this error, and there may never be one.

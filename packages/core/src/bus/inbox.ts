@@ -143,5 +143,7 @@ async function abandoned({ db }: Transaction, name: string): Promise<number[]> {
 export async function acknowledge(tx: Transaction, name: string, id: number): Promise<void> {
   if ((await moveMail(tx, name, { type: 'delivered', ids: [id] })).length > 0) return;
   if ((await loadMail(tx.db, name, { ids: [id] })).length === 0)
-    throw new HcomError('not-found', `Message ${id} was not sent to ${name}. Use the id in its envelope.`);
+    throw new HcomError('not-found', `Message ${id} was not sent to ${name}.`, {
+      fix: 'Use the id in its envelope.',
+    });
 }

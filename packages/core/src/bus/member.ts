@@ -66,7 +66,7 @@ export class Member {
   async send(to: string | readonly string[], text: string, options: SendOptions = {}): Promise<Sent> {
     const addresses = (Array.isArray(to) ? to : [to]).map(foldName);
     if (addresses.length === 0)
-      throw new HcomError('invalid', 'The message has no recipient. Name one, or use @all.');
+      throw new HcomError('invalid', 'The message has no recipient.', { fix: 'Name one, or use @all.' });
     const { intent, replyTo, thread, key } = options;
     checkMessage(text, options);
     const { id, to: names } = await this.#outbox.send({
@@ -103,7 +103,9 @@ export class Member {
   /** Inside an agent: waits for mail and gives it as `read` does. The host acknowledges what the model then sees. */
   async fetch(options: Abortable = {}): Promise<string> {
     if (!this.hosted)
-      throw new HcomError('invalid', 'Only an agent fetches its mail. Use bus.join(name) and its inbox().');
+      throw new HcomError('invalid', 'Only an agent fetches its mail.', {
+        fix: 'Use bus.join(name) and its inbox().',
+      });
     return fetchMail(this.store, this.name, options);
   }
 

@@ -25,7 +25,9 @@ export async function readPart(
   const all = parts(own ?? { ...message, token: randomToken() });
   const text = all[part - 1];
   if (text === undefined)
-    throw new HcomError('not-found', `Message ${id} has no part ${part}. Its parts are 1 to ${all.length}.`);
+    throw new HcomError('not-found', `Message ${id} has no part ${part}.`, {
+      fix: `Its parts are 1 to ${all.length}.`,
+    });
   if (reader.hosted && (own?.state === 'pending' || own?.state === 'parked'))
     await store.write((tx) => markFetched(tx, reader.name, [id], 'retrieval'));
   return text;

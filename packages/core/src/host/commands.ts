@@ -15,21 +15,26 @@ const Command = v.variant('type', [
 export type Command = v.InferOutput<typeof Command>;
 
 /** A result or an error, as it crosses from one process to another. */
-export type Outcome = { value?: unknown } | { code: ErrorCode; message: string };
+export type Outcome = { value?: unknown } | { code: ErrorCode; message: string; fix?: string };
 
 export const outcomeOf = (work: Promise<unknown>): Promise<Outcome> =>
   work.then(
     (value) => ({ value }),
-    (error) => ({ code: error instanceof HcomError ? error.code : 'launch', message: messageOf(error) }),
+    (error) =>
+      error instanceof HcomError
+        ? { code: error.code, message: error.problem, fix: error.fix }
+        : { code: 'launch', message: messageOf(error) },
   );
 
 export function unwrap(outcome: Outcome): unknown {
-  if ('code' in outcome) throw new HcomError(outcome.code, outcome.message);
+  if ('code' in outcome) throw new HcomError(outcome.code, outcome.message, { fix: outcome.fix });
   return outcome.value;
 }
 
 export const notRunning = (name: string): HcomError =>
-  new HcomError('stopped', `${name} is not running. Start it again with \`hcom-grok resume ${name}\`.`);
+  new HcomError('stopped', `${name} is not running.`, {
+    fix: `Start it again with \`hcom-grok resume ${name}\`.`,
+  });
 
 const PATIENCE_MS = 30_000;
 
@@ -56,10 +61,9 @@ export async function callHost(store: Store, name: string, command: Command): Pr
     return unwrap(await store.until(answered, { signal }));
   } catch (error) {
     if (error !== signal.reason) throw error;
-    throw new HcomError(
-      'timeout',
-      `The host of ${name} did not answer. Check whether its process is suspended, or cut off from the store.`,
-    );
+    throw new HcomError('timeout', `The host of ${name} did not answer.`, {
+      fix: 'Check whether its process is suspended, or cut off from the store.',
+    });
   } finally {
     if (!keep) await store.eventually(({ db }) => db.deleteFrom('commands').where('id', '=', id).execute());
   }

@@ -28,7 +28,7 @@ export class DetachedHost {
   async launch(order: Order): Promise<void> {
     const { name } = order.plan;
     if (this.#waiting.has(name))
-      throw new HcomError('conflict', `"${name}" is already starting. Choose another name.`);
+      throw new HcomError('conflict', `"${name}" is already starting.`, { fix: 'Choose another name.' });
     const result = deferred<Outcome>();
     this.#waiting.set(name, result);
     this.#process ??= this.#start(order.settings);
@@ -58,7 +58,8 @@ export class DetachedHost {
       for (const { resolve } of this.#waiting.values())
         resolve({
           code: 'launch',
-          message: 'The background host ended during the launch. Run `hcom-grok status`.',
+          message: 'The background host ended during the launch.',
+          fix: 'Run `hcom-grok status`, and read the log that it names.',
         });
     };
     host.on('message', ({ name, outcome }: OrderResult) => this.#waiting.get(name)?.resolve(outcome));

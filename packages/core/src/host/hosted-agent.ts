@@ -139,16 +139,15 @@ export class HostedAgent {
       case 'screen': {
         const screen = await (await this.#session).screen?.();
         if (screen !== undefined) return screen;
-        throw new HcomError(
-          'conflict',
-          `${name} is headless and has no screen. Use \`hcom-grok transcript ${name}\`.`,
-        );
+        throw new HcomError('conflict', `${name} is headless and has no screen.`, {
+          fix: `Use \`hcom-grok transcript ${name}\`.`,
+        });
       }
       default: {
         const request = this.#permissions.answer(command.type === 'approve');
         if (request) return request;
         const fix = this.#unattended ? 'See `hcom-grok list`.' : 'Dialogs are answered in its own terminal.';
-        throw new HcomError('conflict', `${name} has no permission request to answer. ${fix}`);
+        throw new HcomError('conflict', `${name} has no permission request to answer.`, { fix });
       }
     }
   }

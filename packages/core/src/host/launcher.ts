@@ -68,10 +68,9 @@ export class Launcher {
     }
     requirePortable(tool, options);
     if (!this.tools.isBuiltIn(tool.name))
-      throw new HcomError(
-        'invalid',
-        `Only built-in tools can run in another process. Launch ${tool.name} with \`headless\`.`,
-      );
+      throw new HcomError('invalid', 'Only built-in tools can run in another process.', {
+        fix: `Launch ${tool.name} with \`headless\`.`,
+      });
     const order = { settings, tool: { name: tool.name, options: tool.options }, plan };
     if (placement.in === 'a window') await launchInWindow(placement.command, order, options.signal);
     else await abortable(this.#detached.launch(order), options.signal);
@@ -93,15 +92,13 @@ export class Launcher {
   async savedTranscript(member: StoredMember, range: TranscriptRange): Promise<NumberedExchange[]> {
     const { name, tool, transcript, machine } = member;
     if (tool === null && transcript === null)
-      throw new HcomError(
-        'invalid',
-        `${name} is not an agent, and has no transcript. Use \`hcom-grok events\`.`,
-      );
+      throw new HcomError('invalid', `${name} is not an agent, and has no transcript.`, {
+        fix: 'Use `hcom-grok events`.',
+      });
     if (machine !== hostname())
-      throw new HcomError(
-        'stopped',
-        `${name} is stopped, and its transcript is on ${machine}. Read it there.`,
-      );
+      throw new HcomError('stopped', `${name} is stopped, and its transcript is on ${machine}.`, {
+        fix: 'Read it there.',
+      });
     const spec = { name: tool ?? loadLaunch(this.#settings, name).tool.name };
     return readTranscript(await this.tools.load(spec), transcript, range);
   }

@@ -24,11 +24,15 @@ export function placeAgent(
   const { terminal, detached } = options;
   const headless = options.headless || tool.headless;
   if (headless && terminal !== undefined && terminal !== 'hidden')
-    throw new HcomError('invalid', 'A headless agent has no terminal. Give one of the two options.');
+    throw new HcomError('invalid', 'A headless agent has no terminal.', {
+      fix: 'Give one of the two options.',
+    });
   if (terminal === 'here' || typeof terminal === 'object') {
     const user = typeof terminal === 'object' ? terminal : ownTerminal;
     if (user && !detached) return { in: 'this process', terminal: user };
-    throw new HcomError('invalid', 'There is no terminal here for this agent. Run it headless, or in tmux.');
+    throw new HcomError('invalid', 'There is no terminal here for this agent.', {
+      fix: 'Run it headless, or in tmux.',
+    });
   }
   if (!headless && terminal !== 'hidden') {
     if (terminal === undefined && ownTerminal && !detached)
@@ -52,7 +56,8 @@ export function requirePortable(tool: Tool, options: LaunchOptions): void {
   if (!isPortable(tool, options))
     throw new HcomError(
       'invalid',
-      'An agent in another process cannot use onPermission, a clock, or a strategy or ack policy of your own. Leave out `detached` and `terminal`.',
+      'An agent in another process cannot use onPermission, a clock, or a strategy or ack policy of your own.',
+      { fix: 'Leave out `detached` and `terminal`.' },
     );
 }
 
@@ -66,19 +71,21 @@ export function planLaunch(
 ): { plan: LaunchPlan; live: LiveOptions } {
   const { origin, parent, args = [], limits, strategy, ack, onPermission, clock, signal } = options;
   const name = parseName(options.name);
-  if (name === USER) throw new HcomError('invalid', `"${USER}" is the person's own name. Choose another.`);
+  if (name === USER)
+    throw new HcomError('invalid', `"${USER}" is the person's own name.`, { fix: 'Choose another.' });
   const tag = options.tag ?? settings.tag;
   const cwd = resolve(options.cwd ?? '.');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw new HcomError('not-found', `The folder ${cwd} does not exist. Create it, or choose another.`);
+    throw new HcomError('not-found', `The folder ${cwd} does not exist.`, {
+      fix: 'Create it, or choose another.',
+    });
 
   const names = tool.strategies.map((known) => known.name);
   const asked = typeof strategy === 'object' ? strategy.name : strategy?.toLowerCase();
   if (typeof strategy === 'string' && !names.includes(asked ?? ''))
-    throw new HcomError(
-      'invalid',
-      `${tool.name} has no strategy ${JSON.stringify(strategy)}. Use ${names.join(', ')}.`,
-    );
+    throw new HcomError('invalid', `${tool.name} has no strategy ${JSON.stringify(strategy)}.`, {
+      fix: `Use ${names.join(', ')}.`,
+    });
   return {
     plan: {
       name,

@@ -36,7 +36,9 @@ export async function planResume(
       : await tools.resumable();
   for (const tool of candidates) {
     if (!tool.sessions)
-      throw new HcomError('invalid', `${tool.name} cannot ${type} a session. Launch a new agent.`);
+      throw new HcomError('invalid', `${tool.name} cannot ${type} a session.`, {
+        fix: 'Launch a new agent.',
+      });
     const session = await tool.sessions.find(sessionId, env, member?.cwd ?? undefined);
     if (!session) continue;
     const placed = options.terminal !== undefined || options.headless !== undefined;
@@ -59,7 +61,8 @@ export async function planResume(
   await store.read((db) => requireMember(db, member?.name ?? target));
   throw new HcomError(
     'not-found',
-    `The session of ${member?.name} (${sessionId}) is not on this machine any more. Launch a new agent with that name, and it gets the waiting mail.`,
+    `The session of ${member?.name} (${sessionId}) is not on this machine any more.`,
+    { fix: 'Launch a new agent with that name, and it gets the waiting mail.' },
   );
 }
 
@@ -71,18 +74,18 @@ async function checkResumable(
 ): Promise<void> {
   const { name } = member;
   if (!member.session_id)
-    throw new HcomError('invalid', `${name} has no session to ${type}. Launch a new agent instead.`);
+    throw new HcomError('invalid', `${name} has no session to ${type}.`, {
+      fix: 'Launch a new agent instead.',
+    });
   if (type === 'fork') return;
   if (options.name !== undefined && foldName(options.name) !== name)
-    throw new HcomError(
-      'invalid',
-      `A resumed agent keeps its name. To continue as ${options.name}, fork ${name}.`,
-    );
+    throw new HcomError('invalid', 'A resumed agent keeps its name.', {
+      fix: `To continue as ${options.name}, fork ${name}.`,
+    });
   if (await store.read((db) => isRunning(store.backend, db, member)))
-    throw new HcomError(
-      'conflict',
-      `${name} is already running. Fork it, or end it first with \`hcom-grok kill ${name}\`.`,
-    );
+    throw new HcomError('conflict', `${name} is already running.`, {
+      fix: `Fork it, or end it first with \`hcom-grok kill ${name}\`.`,
+    });
 }
 
 /** By its session id, an agent whose saved launch is gone can still be resumed, with the flags given. */

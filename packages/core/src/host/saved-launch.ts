@@ -28,7 +28,8 @@ export function loadLaunch(settings: Settings, name: string): SavedLaunch {
   if (!saved)
     throw new HcomError(
       'not-found',
-      `How ${name} was launched is not known here: ${path} is missing or damaged. Resume it where it ran, or by its session id with its flags.`,
+      `How ${name} was launched is not known here: ${path} is missing or damaged.`,
+      { fix: 'Resume it where it ran, or by its session id with its flags.' },
     );
   return saved;
 }

@@ -27,7 +27,9 @@ export class Toolbox {
   async load({ name, options }: ToolSpec): Promise<Tool> {
     const tool = this.isBuiltIn(name) ? await this.#loaders[name]?.(options as never) : this.#seen.get(name);
     if (!tool)
-      throw new HcomError('not-found', `The tool "${name}" is not built in. Pass it as the \`tool\` option.`);
+      throw new HcomError('not-found', `The tool "${name}" is not built in.`, {
+        fix: 'Pass it as the `tool` option.',
+      });
     return tool;
   }
 

@@ -49,10 +49,9 @@ export async function launchInWindow(
     const what = opener.exitCode
       ? `failed with exit code ${opener.exitCode}`
       : 'did not start the agent within a minute';
-    throw new HcomError(
-      'launch',
-      `The terminal command \`${command}\` ${what}. Check it, or launch with --headless.`,
-    );
+    throw new HcomError('launch', `The terminal command \`${command}\` ${what}.`, {
+      fix: 'Check it, or launch with --headless.',
+    });
   } finally {
     for (const spent of [file, resultFileOf(file)]) rmSync(spent, { force: true });
   }

@@ -47,20 +47,20 @@ export const MAX_BODY_BYTES = 1024 * 1024;
 const LABEL = /^[^\p{Cc}\p{Cs}]{1,200}$/u;
 
 export const bodyTooLarge = (): HcomError =>
-  new HcomError('invalid', 'The message is over 1 MiB. Save it to a file and send the path.');
+  new HcomError('invalid', 'The message is over 1 MiB.', { fix: 'Save it to a file and send the path.' });
 
-function refuse(why: string): never {
-  throw new HcomError('invalid', why);
+function refuse(problem: string, fix?: string): never {
+  throw new HcomError('invalid', problem, { fix });
 }
 
 export function checkMessage(text: string, { intent, replyTo, thread, key }: SendOptions): void {
   if (typeof text !== 'string') refuse('The message must be a string.');
   if (text.length > MAX_BODY_BYTES || Buffer.byteLength(text) > MAX_BODY_BYTES) throw bodyTooLarge();
-  if (!/\S/.test(text)) refuse('The message is empty. Give some text to send.');
+  if (!/\S/.test(text)) refuse('The message is empty.', 'Give some text to send.');
   if (!text.isWellFormed())
-    refuse('The message holds half of a surrogate pair. Cut text between characters.');
+    refuse('The message holds half of a surrogate pair.', 'Cut text between characters.');
   if (intent !== undefined && !INTENTS.includes(intent))
-    refuse(`Unknown intent ${JSON.stringify(intent)}. Use request, inform or ack.`);
+    refuse(`Unknown intent ${JSON.stringify(intent)}.`, 'Use request, inform or ack.');
   if (replyTo !== undefined) checkId(replyTo);
   checkLabel('thread', thread);
   checkLabel('key', key);
@@ -73,8 +73,7 @@ function checkLabel(name: string, label: unknown): void {
 
 export function checkId(id: number): void {
   if (!Number.isSafeInteger(id) || id < 1)
-    throw new HcomError(
-      'invalid',
-      `${JSON.stringify(id)} is not a message id. Ids are whole numbers from 1.`,
-    );
+    throw new HcomError('invalid', `${JSON.stringify(id)} is not a message id.`, {
+      fix: 'Ids are whole numbers from 1.',
+    });
 }

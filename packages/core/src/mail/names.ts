@@ -14,12 +14,11 @@ export const foldName = (typed: string): string => String(typed).trim().replace(
 export function parseName(typed: string, kind: 'name' | 'tag' = 'name'): string {
   const name = foldName(typed);
   if (!/^[a-z0-9][a-z0-9_-]{0,39}$/.test(name))
-    throw new HcomError(
-      'invalid',
-      `${JSON.stringify(typed)} is not a valid ${kind}. Use up to 40 letters, digits, - and _, starting with a letter or digit.`,
-    );
+    throw new HcomError('invalid', `${JSON.stringify(typed)} is not a valid ${kind}.`, {
+      fix: 'Use up to 40 letters, digits, - and _, starting with a letter or digit.',
+    });
   if (name === SYSTEM || name === EVERYONE)
-    throw new HcomError('invalid', `"${name}" is reserved. Choose another ${kind}.`);
+    throw new HcomError('invalid', `"${name}" is reserved.`, { fix: `Choose another ${kind}.` });
   return name;
 }
 
@@ -28,7 +27,7 @@ export function unknownName(name: string, known: readonly string[]): HcomError {
   const [nearest] = known.toSorted((a, b) => distance(typed, a) - distance(typed, b));
   const close = nearest !== undefined && distance(typed, nearest) <= Math.max(2, typed.length / 2);
   const fix = close ? `Did you mean "${nearest}"?` : 'See `hcom-grok list --all`.';
-  return new HcomError('not-found', `Nobody is named ${JSON.stringify(typed)}. ${fix}`);
+  return new HcomError('not-found', `Nobody is named ${JSON.stringify(typed)}.`, { fix });
 }
 
 /** A name that is easy to say and type, such as `luna`. */

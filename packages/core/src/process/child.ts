@@ -78,7 +78,7 @@ export async function endProcessGroup(leader: number, exited: Promise<Exit>): Pr
 export function findProgram(command: string, env: Env, fix: string): string {
   const folders = command.includes('/') ? ['.'] : (env.PATH ?? '').split(delimiter).filter(Boolean);
   const found = folders.map((folder) => resolve(folder, command)).find(isProgram);
-  if (!found) throw new HcomError('launch', `Cannot find \`${command}\` on PATH. ${fix}`);
+  if (!found) throw new HcomError('launch', `Cannot find \`${command}\` on PATH.`, { fix });
   return found;
 }
 

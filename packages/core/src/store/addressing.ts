@@ -66,9 +66,8 @@ function resolveAddress(address: string, sender: string, directory: Directory): 
   const group = directory.groups.get(address)?.filter(({ name }) => name !== sender);
   if (!group) throw unknownName(address, directory.known);
   if (group.length === 0)
-    throw new HcomError(
-      'not-found',
-      `Nobody else in @${address} is running. Send to a name, and the mail will wait.`,
-    );
+    throw new HcomError('not-found', `Nobody else in @${address} is running.`, {
+      fix: 'Send to a name, and the mail will wait.',
+    });
   return group;
 }

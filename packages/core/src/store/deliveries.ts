@@ -158,15 +158,16 @@ export async function requireMessage(db: Db, id: number): Promise<Message> {
   checkId(id);
   const [row] = await selectMessage(db, id);
   if (!row)
-    throw new HcomError('not-found', `There is no message ${id}. \`hcom-grok events\` shows recent ids.`);
+    throw new HcomError('not-found', `There is no message ${id}.`, {
+      fix: '`hcom-grok events` shows recent ids.',
+    });
   return toMessage(row);
 }
 
 export const parkedError = (id: number, to: string, reason: string | null): HcomError =>
-  new HcomError(
-    'parked',
-    `Message ${id} to ${to} is parked: ${reason}. Release it with \`hcom-grok retry ${to}\`.`,
-  );
+  new HcomError('parked', `Message ${id} to ${to} is parked: ${reason}.`, {
+    fix: `Release it with \`hcom-grok retry ${to}\`.`,
+  });
 
 export function toMessage(row: Selectable<MessageRow>): Message {
   const { id, sender, intent, thread, hops, at } = row;

@@ -85,15 +85,16 @@ export async function takeName(
   const { db, backend } = tx;
   const previous = await findMember(db, name);
   if (previous && (await isRunning(backend, db, previous)))
-    throw new HcomError(
-      'conflict',
-      `"${name}" is already running. Choose another name, or end it first with \`hcom-grok kill ${name}\`.`,
-    );
+    throw new HcomError('conflict', `"${name}" is already running.`, {
+      fix: `Choose another name, or end it first with \`hcom-grok kill ${name}\`.`,
+    });
   await refuseTag(db, name);
   if (patch.tag && (patch.tag === name || (await findMember(db, patch.tag)))) throw nameAndTag(patch.tag);
   const holder = patch.session_id ? await findBySession(db, patch.session_id) : undefined;
   if (holder && holder.name !== name)
-    throw new HcomError('conflict', `That session belongs to "${holder.name}". Resume it by that name.`);
+    throw new HcomError('conflict', `That session belongs to "${holder.name}".`, {
+      fix: 'Resume it by that name.',
+    });
 
   // A command that was meant for an earlier agent of this name must not reach this one.
   await db.deleteFrom('commands').where('member', '=', name).where('host', '=', backend.host).execute();
@@ -113,7 +114,7 @@ export async function takeName(
 }
 
 const nameAndTag = (word: string) =>
-  new HcomError('conflict', `"${word}" would be both a name and a tag. Choose another.`);
+  new HcomError('conflict', `"${word}" would be both a name and a tag.`, { fix: 'Choose another.' });
 
 async function refuseTag(db: Db, name: string): Promise<void> {
   if (await db.selectFrom('members').select('name').where('tag', '=', name).limit(1).executeTakeFirst())

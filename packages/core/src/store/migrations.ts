@@ -96,7 +96,8 @@ export async function migrate(backend: Backend): Promise<void> {
     if (version > FORMAT_VERSION)
       throw new HcomError(
         'store',
-        `The store at ${backend.location} was written by a newer hcom-grok (format ${version}; this one reads ${FORMAT_VERSION}). Upgrade hcom-grok.`,
+        `The store at ${backend.location} was written by a newer hcom-grok (format ${version}; this one reads ${FORMAT_VERSION}).`,
+        { fix: 'Upgrade hcom-grok.' },
       );
     return MIGRATIONS.slice(version);
   };

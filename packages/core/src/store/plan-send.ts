@@ -56,10 +56,9 @@ export function planSend(draft: Draft, { directory, requests, earlier, maxHops }
   const replyTo = draft.replyTo ?? (answers.length === 1 ? answers[0]?.id : undefined) ?? null;
   const parent = replyTo === null ? undefined : earlier.get(replyTo);
   if (replyTo !== null && !parent)
-    throw new HcomError(
-      'not-found',
-      `There is no message ${replyTo} to reply to. Use the id in its envelope.`,
-    );
+    throw new HcomError('not-found', `There is no message ${replyTo} to reply to.`, {
+      fix: 'Use the id in its envelope.',
+    });
 
   const sender = directory.named.get(draft.from);
   // Its reply would have nowhere to go.

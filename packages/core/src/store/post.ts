@@ -42,7 +42,8 @@ export async function post(tx: Transaction, drafts: readonly Draft[]): Promise<(
       if (original.text === draft.text && draft.to.every(reached)) return original;
       return new HcomError(
         'conflict',
-        `The key ${JSON.stringify(draft.key)} was already used for another message. Use a new key for each.`,
+        `The key ${JSON.stringify(draft.key)} was already used for another message.`,
+        { fix: 'Use a new key for each.' },
       );
     }
     try {

@@ -63,7 +63,8 @@ export async function refuseDeadlock(
       if (wait.asked === asker)
         throw new HcomError(
           'conflict',
-          `${name} is waiting for ${asker} to answer message ${wait.message_id}, so asking ${asked} would block both. Answer that first.`,
+          `${name} is waiting for ${asker} to answer message ${wait.message_id}, so asking ${asked} would block both.`,
+          { fix: 'Answer that first.' },
         );
       blocked.add(wait.asked);
     }

@@ -30,7 +30,7 @@ export function storeError(error: unknown, location: string): HcomError {
     : 'Check that it is writable, and that its disk has room.';
   // A connection that is refused at each of a host's addresses has no message.
   const cause = messageOf(error).split('\n')[0] || codeOf(error);
-  return new HcomError('store', `Cannot use the store at ${location}: ${cause}. ${fix}`, { cause: error });
+  return new HcomError('store', `Cannot use the store at ${location}: ${cause}.`, { fix, cause: error });
 }
 
 /** Reads, writes, and waiting for what other processes write. */
@@ -72,7 +72,7 @@ export class Store {
         if (!this.#closed) throw storeError(error, this.backend.location);
       }
     }
-    throw new HcomError('closed', 'The bus is closed. Open another with openBus.');
+    throw new HcomError('closed', 'The bus is closed.', { fix: 'Open another with openBus.' });
   }
 
   /** Any write survives a crash. A durable one survives a power loss too; others are woken while it syncs. */

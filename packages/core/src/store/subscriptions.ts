@@ -56,7 +56,9 @@ export async function subscribe(
 export async function unsubscribe({ db }: Transaction, member: string, id: number): Promise<void> {
   const mine = db.deleteFrom('subscriptions').where('id', '=', id).where('member', '=', member);
   if (!Number.isSafeInteger(id) || !(await mine.executeTakeFirst()).numDeletedRows)
-    throw new HcomError('not-found', `${member} has no subscription ${id}. See \`hcom-grok events subs\`.`);
+    throw new HcomError('not-found', `${member} has no subscription ${id}.`, {
+      fix: 'See `hcom-grok events subs`.',
+    });
 }
 
 /** Logs what one member did, and mails those who subscribed to it. */

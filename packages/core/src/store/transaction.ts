@@ -26,7 +26,9 @@ export const ownerOf = async (db: Db, name: string): Promise<string | null> =>
   (await selectOwner(db, name))[0]?.host ?? null;
 
 export const notOwner = (name: string): HcomError =>
-  new HcomError('conflict', `This process no longer owns the name "${name}". Join or resume again.`);
+  new HcomError('conflict', `This process no longer owns the name "${name}".`, {
+    fix: 'Join or resume again.',
+  });
 
 /** One write: its queries, the events that it logs, and whom to wake once it has committed. */
 export class Transaction implements Aftermath {

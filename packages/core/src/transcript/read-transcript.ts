@@ -10,16 +10,18 @@ export async function readTranscript(
   range: TranscriptRange,
 ): Promise<NumberedExchange[]> {
   if (!tool.readTranscript)
-    throw new HcomError(
-      'not-found',
-      `${tool.name} keeps no transcript that can be read. Use \`hcom-grok events\`.`,
-    );
+    throw new HcomError('not-found', `${tool.name} keeps no transcript that can be read.`, {
+      fix: 'Use `hcom-grok events`.',
+    });
   return file && isFile(file) ? tool.readTranscript(file, range) : [];
 }
 
 /** The error for a transcript that could not be read. `wanted` says what kind of file to name. */
 export function unreadableTranscript(file: string, cause: unknown, wanted: string): HcomError {
   if (cause instanceof HcomError) return cause;
-  const message = `Cannot read the transcript ${file} (${messageOf(cause)}). Name ${wanted}.`;
-  return new HcomError(codeOf(cause) === 'ENOENT' ? 'not-found' : 'invalid', message, { cause });
+  const problem = `Cannot read the transcript ${file} (${messageOf(cause)}).`;
+  return new HcomError(codeOf(cause) === 'ENOENT' ? 'not-found' : 'invalid', problem, {
+    fix: `Name ${wanted}.`,
+    cause,
+  });
 }

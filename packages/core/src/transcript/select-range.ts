@@ -13,10 +13,9 @@ export function selectRange<T>(
     ['last', last, 0],
   ] as const) {
     if (!Number.isInteger(value) || value < least) {
-      throw new HcomError(
-        'invalid',
-        `A range cannot have ${name} ${value}. Give a whole number from ${least} up.`,
-      );
+      throw new HcomError('invalid', `A range cannot have ${name} ${value}.`, {
+        fix: `Give a whole number from ${least} up.`,
+      });
     }
   }
   const end = Math.min(to, items.length);

@@ -25,10 +25,9 @@ function refuseSessionFlags(args: readonly Arg[]): void {
     const cause = arg.name.startsWith('--worktree')
       ? 'a session comes back in the folder or worktree that it had'
       : 'the agent that you name decides the session';
-    throw new HcomError(
-      'invalid',
-      `${arg.name} cannot be used to resume or fork: ${cause}. Leave it out, or launch a new agent.`,
-    );
+    throw new HcomError('invalid', `${arg.name} cannot be used to resume or fork: ${cause}.`, {
+      fix: 'Leave it out, or launch a new agent.',
+    });
   }
 }
 
@@ -37,7 +36,8 @@ function refuseOtherSandbox(before: readonly Arg[], now: readonly Arg[]): void {
   if (had === undefined || !hasFlag(now, '--sandbox') || flagValue(now, '--sandbox') === had) return;
   throw new HcomError(
     'invalid',
-    `This session has --sandbox ${had}, and Grok cannot change a session's sandbox. Leave the flag out, or launch a new agent.`,
+    `This session has --sandbox ${had}, and Grok cannot change a session's sandbox.`,
+    { fix: 'Leave the flag out, or launch a new agent.' },
   );
 }
 

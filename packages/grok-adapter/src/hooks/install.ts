@@ -17,14 +17,14 @@ export function hookStatus(env: Env = process.env): HookStatus {
 function change(env: Env, wanted: 'current' | 'missing', write: (path: string) => void): HookStatus {
   const { path, state } = hookStatus(env);
   if (state === 'foreign')
-    throw new HcomError(
-      'conflict',
-      `${path} holds hooks that are not hcom-grok's, so it was left alone. Rename it: Grok loads any name in that folder.`,
-    );
+    throw new HcomError('conflict', `${path} holds hooks that are not hcom-grok's, so it was left alone.`, {
+      fix: 'Rename it: Grok loads any name in that folder.',
+    });
   try {
     if (state !== wanted) write(path);
   } catch (error) {
-    throw new HcomError('launch', `Cannot change ${path}: ${messageOf(error)}. Make its folder writable.`, {
+    throw new HcomError('launch', `Cannot change ${path}: ${messageOf(error)}.`, {
+      fix: 'Make its folder writable.',
       cause: error,
     });
   }

@@ -31,7 +31,8 @@ export function effectiveArgs({ args, defaultArgs }: Pick<Launch, 'args' | 'defa
   if (leader)
     throw new HcomError(
       'invalid',
-      `${leader} would run the agent in a process that is not ours, where it has no name. Leave it out.`,
+      `${leader} would run the agent in a process that is not ours, where it has no name.`,
+      { fix: 'Leave it out.' },
     );
   return all;
 }
@@ -64,10 +65,9 @@ export function chooseMode(
   const why = obstacle(HOLD_IN_LEADER.filter((flag) => !overlayTaken || flag !== '--model'));
   if (!why) return { kind: 'attach', reason: 'every flag holds in leader mode, and no sandbox applies' };
   if (uses('composer') || uses('paste')) return { kind: 'sentinel', reason: why };
-  throw new HcomError(
-    'invalid',
-    `The strategy "${strategy.name}" needs to attach, but ${why}. Use auto or sentinel.`,
-  );
+  throw new HcomError('invalid', `The strategy "${strategy.name}" needs to attach, but ${why}.`, {
+    fix: 'Use auto or sentinel.',
+  });
 }
 
 export interface Instructions {

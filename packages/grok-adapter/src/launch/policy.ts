@@ -58,7 +58,8 @@ export function requireNetwork(sandbox: string | undefined, server: string): voi
   if (sandbox !== 'read-only' && sandbox !== 'strict') return;
   throw new HcomError(
     'launch',
-    `In the sandbox "${sandbox}" the agent could not answer, because it has no network to reach ${server}. Use the sandbox "workspace", or a bus with no url.`,
+    `In the sandbox "${sandbox}" the agent could not answer, because it has no network to reach ${server}.`,
+    { fix: 'Use the sandbox "workspace", or a bus with no url.' },
   );
 }
 
@@ -84,7 +85,8 @@ export function requireWritableStore(
     return;
   throw new HcomError(
     'launch',
-    `In the sandbox "${sandbox}" the agent could not answer, because it cannot write to ${stateDir}. Set HCOM_GROK_DIR=${join(folders[0] ?? home, 'hcom')} for all of the team.`,
+    `In the sandbox "${sandbox}" the agent could not answer, because it cannot write to ${stateDir}.`,
+    { fix: `Set HCOM_GROK_DIR=${join(folders[0] ?? home, 'hcom')} for all of the team.` },
   );
 }
 
@@ -97,6 +99,7 @@ export function requireSystemInstall(sandbox: string | undefined, env: Env): voi
   if (sandbox !== 'strict' || ['node', 'hcom-grok'].every(installed)) return;
   throw new HcomError(
     'launch',
-    'In the sandbox "strict" the agent could not answer, because it cannot read hcom-grok. Install Node and hcom-grok under /usr, or use the sandbox "workspace".',
+    'In the sandbox "strict" the agent could not answer, because it cannot read hcom-grok.',
+    { fix: 'Install Node and hcom-grok under /usr, or use the sandbox "workspace".' },
   );
 }

@@ -62,10 +62,9 @@ export class Driver {
     let session = findSession(id, this.#launch.env);
     for (let tries = 0; !session; tries++) {
       if (tries > 500)
-        throw new HcomError(
-          'launch',
-          `Grok saved nothing for session ${id}. Check that its home is writable.`,
-        );
+        throw new HcomError('launch', `Grok saved nothing for session ${id}.`, {
+          fix: 'Check that its home is writable.',
+        });
       await sleep(10);
       session = findSession(id, this.#launch.env);
     }

@@ -112,7 +112,9 @@ export class SharedProcess {
       // Any other method would open a browser.
       const login = v.safeParse(Handshake, client.info._meta);
       if (!login.success)
-        throw new HcomError('launch', 'Grok wants a login. Run `grok login`, or set XAI_API_KEY.');
+        throw new HcomError('launch', 'Grok wants a login.', {
+          fix: 'Run `grok login`, or set XAI_API_KEY.',
+        });
       await client.phase(
         'the login',
         client.agent.request('authenticate', { methodId: login.output.defaultAuthMethodId }),

@@ -167,10 +167,9 @@ export class TerminalSession implements Session {
   async interrupt(): Promise<void> {
     if (this.#driver.client) return this.#driver.cancel();
     if (this.#driver.busy && !(await this.#keyboard.interrupt()))
-      throw new HcomError(
-        'conflict',
-        `Ctrl+C would clear the user's draft, not end the turn. Interrupt ${this.#launch.name} in its own terminal.`,
-      );
+      throw new HcomError('conflict', "Ctrl+C would clear the user's draft, not end the turn.", {
+        fix: `Interrupt ${this.#launch.name} in its own terminal.`,
+      });
   }
 
   screen(): Promise<string> {

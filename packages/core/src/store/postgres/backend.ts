@@ -41,7 +41,8 @@ export function openPostgres({ url, location }: PostgresSettings): Backend {
       if (shown?.server_encoding !== 'UTF8')
         throw new HcomError(
           'store',
-          `The database at ${location} is in ${shown?.server_encoding}, which cannot hold all text. Use one made with ENCODING 'UTF8'.`,
+          `The database at ${location} is in ${shown?.server_encoding}, which cannot hold all text.`,
+          { fix: "Use one made with ENCODING 'UTF8'." },
         );
       await sql.raw(CREATE).execute(db);
     },

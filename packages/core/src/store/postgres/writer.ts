@@ -75,8 +75,8 @@ export class Writer {
       if (doubt.committed === false) throw error;
       throw new HcomError(
         'store',
-        `The connection to ${this.#location} broke during a commit, which may or may not have happened. Repeat a send with its key, and it makes no second message.`,
-        { cause: error },
+        `The connection to ${this.#location} broke during a commit, which may or may not have happened.`,
+        { fix: 'Repeat a send with its key, and it makes no second message.', cause: error },
       );
     }
   }
