@@ -5,7 +5,7 @@ export { installClaude } from './lab/claude.ts';
 export { installCodex } from './lab/codex.ts';
 export { installCopilot } from './lab/copilot.ts';
 export { installGemini } from './lab/gemini.ts';
-export { fetchGrok, GROK_VERSIONS, installGrok } from './lab/grok.ts';
+export { fetchGrok, GROK_VERSIONS, type GrokInstall, installGrok } from './lab/grok.ts';
 export { createLab, type Lab } from './lab/lab.ts';
 export { installOpenCode } from './lab/opencode.ts';
 export { type LabProcess, processesOf } from './lab/processes.ts';

@@ -122,7 +122,9 @@ export const deliveryCases: Cases = {
     const first = await trial.lead.send(NAME, 'cut short');
     await stall.reached;
     const second = await trial.lead.send(NAME, 'and this');
-    if (trial.subject.terminal) trial.terminal.press(trial.subject.terminal.interrupt);
+    const { terminal: keys } = trial.subject;
+    if (keys?.working) await trial.terminal.shows(keys.working);
+    if (keys) trial.terminal.press(keys.interrupt);
     else await agent.interrupt();
     await Promise.all([first.delivered(patiently()), second.delivered(patiently())]);
     assert.deepEqual(trial.bodies(), ['cut short', 'and this']);

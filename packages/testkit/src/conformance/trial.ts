@@ -28,6 +28,8 @@ export interface Subject {
   terminal?: {
     /** The key that ends a turn. */
     interrupt: string;
+    /** Text that shows once that key would work, for a tool whose screen can lag behind its turn. */
+    working?: string;
     /** Text that shows while a permission dialog is open. */
     dialog: string;
     /** The keys that allow the call once. A function reads them from the screen's text. */

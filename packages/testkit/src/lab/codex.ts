@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Lab } from './lab.ts';
 import { fetchPackage } from './npm-tool.ts';
@@ -9,9 +9,7 @@ export const CODEX_VERSION = '0.177.4';
 export async function installCodex(lab: Lab): Promise<void> {
   const modules = await fetchPackage('@openai/codex', CODEX_VERSION);
   const home = join(lab.home, '.codex');
-  // Its package starts the binary through a Node script.
-  const launcher = `#!/bin/sh\nexec '${process.execPath}' '${join(modules, '@openai/codex/bin/codex.js')}' "$@"\n`;
-  await writeFile(join(lab.bin, 'codex'), launcher, { mode: 0o755 });
+  await symlink(join(modules, '.bin/codex'), join(lab.bin, 'codex'));
   await mkdir(home, { recursive: true });
   await writeFile(
     join(home, 'config.toml'),

@@ -5,14 +5,11 @@ import { fetchPackage } from './npm-tool.ts';
 
 export const GEMINI_VERSION = '0.72.0';
 
-/** Puts real Gemini CLI on the lab's PATH, with the Node that it needs, talking to the lab's model alone. */
+/** Puts real Gemini CLI on the lab's PATH, talking to the lab's model alone. */
 export async function installGemini(lab: Lab): Promise<void> {
   const modules = await fetchPackage('@google/gemini-cli', GEMINI_VERSION);
   const home = join(lab.home, '.gemini');
   await symlink(join(modules, '.bin/gemini'), join(lab.bin, 'gemini'));
-  await symlink(process.execPath, join(lab.bin, 'node')).catch((error) => {
-    if (error.code !== 'EEXIST') throw error;
-  });
   await mkdir(home, { recursive: true });
   await writeFile(
     join(home, 'settings.json'),

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, realpath, rm, symlink } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -30,6 +30,8 @@ export async function createLab(script?: Script): Promise<Lab> {
     folder('bin'),
     folder('tmp'),
   ]);
+  // npm installs a tool as a script that looks for Node on the PATH.
+  await symlink(process.execPath, join(bin, 'node'));
   const model = await ScriptedModel.start(script);
   // Tools that ignore their URL settings meet a proxy that hangs up.
   const deadEnd = createServer((socket) => socket.destroy());

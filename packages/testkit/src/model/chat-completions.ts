@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
-import { sendEvents, type Wire } from './wire.ts';
+import { callOf, sendEvents, type Wire } from './wire.ts';
 
 const Body = v.object({
   messages: v.array(
@@ -11,8 +11,6 @@ const Body = v.object({
   ),
   tools: v.nullish(v.array(v.object({ function: v.object({ name: v.string() }) })), []),
 });
-
-const SHELL_TOOLS = ['run_terminal_command', 'bash'];
 
 /** Streamed chat completions. */
 export const chatCompletions: Wire = {
@@ -31,10 +29,7 @@ export const chatCompletions: Wire = {
   },
 
   write(response, reply, request) {
-    const shell = SHELL_TOOLS.find((name) => request.tools.includes(name));
-    const call = reply.run
-      ? { name: shell, input: { command: reply.run, description: 'Run it' } }
-      : reply.tool;
+    const call = callOf(reply, request);
     const head = { id: randomUUID(), object: 'chat.completion.chunk', created: 0, model: 'scripted' };
     const calls = call && [
       {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
-import { type ModelMessage, sendEvents, type Wire } from './wire.ts';
+import { callOf, type ModelMessage, sendEvents, type Wire } from './wire.ts';
 
 const Text = v.pipe(
   v.nullish(v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), '') }))]), ''),
@@ -30,32 +30,73 @@ const toCall = (name: string, input: unknown, call_id: string) =>
     ? { type: 'custom_tool_call', call_id, name, input }
     : { type: 'function_call', call_id, name, arguments: JSON.stringify(input) };
 
-/** The streamed Responses API. */
+/** An item is announced with no text, which then comes in deltas. */
+const emptied = (item: object) =>
+  'summary' in item ? { summary: [] } : 'content' in item && { content: [] };
+
+const THOUGHT = 'Thinking it over.';
+const USAGE = {
+  input_tokens: 100,
+  input_tokens_details: { cached_tokens: 0 },
+  output_tokens: 10,
+  output_tokens_details: { reasoning_tokens: 4 },
+  total_tokens: 110,
+};
+
+/** The streamed Responses API. Every reply begins with reasoning, as a real model's does. */
 export const responses: Wire = {
   matches: (path) => path.endsWith('/responses'),
 
   read(body) {
     const { instructions, input, tools, text } = v.parse(Body, body);
     return {
-      messages: [{ role: 'system', text: instructions }, ...input.map(toMessage)],
+      messages: [
+        ...(instructions ? [{ role: 'system' as const, text: instructions }] : []),
+        ...input.map(toMessage),
+      ],
       tools: tools.map(({ name, type }) => name ?? type),
       aside: text?.format !== undefined,
     };
   },
 
-  write(response, reply) {
+  write(response, reply, request) {
     const id = randomUUID();
-    const call = reply.run ? { name: 'exec_command', input: { cmd: reply.run } } : reply.tool;
-    const content = [{ type: 'output_text', text: reply.text ?? '' }];
-    const items: object[] = [];
-    if (reply.text !== undefined || !call)
-      items.push({ type: 'message', id: `msg_${id}`, role: 'assistant', content });
-    if (call) items.push(toCall(call.name, call.input, `call_${id}`));
-    const usage = { input_tokens: 100, output_tokens: 10, total_tokens: 110 };
-    sendEvents(response, [
-      { type: 'response.created', response: { id } },
-      ...items.map((item) => ({ type: 'response.output_item.done', item })),
-      { type: 'response.completed', response: { id, usage } },
-    ]);
+    const call = callOf(reply, request);
+    const text = reply.text ?? (call ? undefined : '');
+    const summary = [{ type: 'summary_text', text: THOUGHT }];
+    const output: object[] = [{ type: 'reasoning', id: `rs_${id}`, summary, encrypted_content: id }];
+    const deltas: object[] = [
+      {
+        type: 'response.reasoning_summary_text.delta',
+        item_id: `rs_${id}`,
+        summary_index: 0,
+        delta: THOUGHT,
+      },
+    ];
+    if (text !== undefined) {
+      const content = [{ type: 'output_text', text, annotations: [] }];
+      output.push({ type: 'message', id: `msg_${id}`, role: 'assistant', status: 'completed', content });
+      deltas.push({
+        type: 'response.output_text.delta',
+        item_id: `msg_${id}`,
+        content_index: 0,
+        delta: text,
+      });
+    }
+    if (call) output.push(toCall(call.name, call.input, `call_${id}`));
+    const head = { id, object: 'response', created_at: 0, model: 'scripted' };
+    const events = [
+      { type: 'response.created', response: { ...head, status: 'in_progress', output: [] } },
+      ...output.flatMap((item, output_index) => [
+        { type: 'response.output_item.added', output_index, item: { ...item, ...emptied(item) } },
+        ...deltas.slice(output_index, output_index + 1).map((delta) => ({ ...delta, output_index })),
+        { type: 'response.output_item.done', output_index, item },
+      ]),
+      { type: 'response.completed', response: { ...head, status: 'completed', output, usage: USAGE } },
+    ];
+    sendEvents(
+      response,
+      events.map((event, sequence_number) => ({ ...event, sequence_number })),
+    );
   },
 };

@@ -28,11 +28,16 @@ export interface ModelRequest {
 export type Script = (request: ModelRequest) => ScriptResult | Promise<ScriptResult>;
 type ScriptResult = Reply | string | undefined;
 
+/** Fixed answers, by path. */
+export type JsonRoutes = Record<string, object>;
+
 /** A model on loopback that follows a script and remembers what it was sent. */
 export class ScriptedModel implements AsyncDisposable {
   script: Script;
   /** Every request so far. Each holds a whole conversation, so long runs should empty this. */
   readonly requests: ModelRequest[] = [];
+  /** What it serves besides model calls. */
+  readonly routes: JsonRoutes = { '/v1/models': { data: [{ id: 'scripted', object: 'model' }] } };
   readonly #arrivals = new EventEmitter().setMaxListeners(0);
   readonly #server = createServer((request, response) => {
     this.#serve(request, response).catch((error) => fail(response, 400, messageOf(error)));
@@ -91,8 +96,8 @@ export class ScriptedModel implements AsyncDisposable {
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const at = performance.now();
     const path = new URL(request.url ?? '/', this.url).pathname;
-    if (path === '/v1/models')
-      return sendJson(response, 200, { data: [{ id: 'scripted', object: 'model' }] });
+    const fixed = this.routes[path];
+    if (fixed) return sendJson(response, 200, fixed);
     const wire = WIRES.find((candidate) => candidate.matches(path));
     if (!wire) return fail(response, 404, `No route for ${path}`);
 

@@ -31,6 +31,17 @@ export interface Wire {
   write(response: ServerResponse, reply: Reply, request: WireRequest): void;
 }
 
+const SHELL_TOOLS = ['run_terminal_command', 'bash'];
+
+/** The call that a reply makes on one of OpenAI's wires, where each tool has its own name for its shell. */
+export function callOf({ run, tool }: Reply, { tools }: WireRequest): Reply['tool'] {
+  if (!run) return tool;
+  const name = SHELL_TOOLS.find((shell) => tools.includes(shell));
+  return name
+    ? { name, input: { command: run, description: 'Run it' } }
+    : { name: 'exec_command', input: { cmd: run } };
+}
+
 /** Answers with server-sent events. An event with a `type` is also named by it. */
 export function sendEvents(response: ServerResponse, events: readonly (string | object)[]): void {
   const frames = events.map((event) => {
