@@ -21,17 +21,6 @@ const lazyBuiltins: Plugin = {
   },
 };
 
-/** better-sqlite3 searches for its addon from its own file, which a bundle does not have. */
-const sqliteAddon: Plugin = {
-  name: 'sqlite-addon',
-  setup(build) {
-    build.onResolve({ filter: /^bindings$/ }, ({ path }) => ({ path, namespace: 'addon' }));
-    build.onLoad({ filter: /./, namespace: 'addon' }, () => ({
-      contents: "module.exports = (file) => require('better-sqlite3/build/Release/'.concat(file));",
-    }));
-  },
-};
-
 /** Leaves out what `send`, `ask`, `list` and `read` never load: all that is imported on demand, but for a store. */
 const mailOnly: Plugin = {
   name: 'mail-only',
@@ -53,8 +42,8 @@ const cli = (name: string, entry: string, ...plugins: Plugin[]): Options => ({
   // tsup's own shim for this breaks on a path that holds # or %.
   define: { 'import.meta.url': '__fileUrl' },
   banner: { js: `'use strict';const __fileUrl = require('node:url').pathToFileURL(__filename).href;` },
-  noExternal: ['kysely', 'commander', 'valibot', 'shlex', 'fastest-levenshtein', /^better-sqlite3$/],
-  esbuildPlugins: [lazyBuiltins, sqliteAddon, ...plugins],
+  noExternal: ['kysely', 'commander', 'valibot', 'shlex', 'fastest-levenshtein'],
+  esbuildPlugins: [lazyBuiltins, ...plugins],
 });
 
 export default defineConfig([

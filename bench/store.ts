@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import Database from 'better-sqlite3';
+import { loadSqlite } from '@hcom-grok/core';
 import { type Bus, openBus } from 'hcom-grok';
 import type { Result } from './measure.ts';
 import { BODY, result, time, times } from './store-support.ts';
@@ -30,7 +30,7 @@ export async function store(): Promise<Result[]> {
 
 async function durableSends(bus: Bus, bareFile: string): Promise<Result> {
   const callers = await Promise.all(times(CALLERS, (n) => bus.join(`m${n}`)));
-  const bare = new Database(bareFile);
+  const bare = new (loadSqlite())(bareFile);
   bare.exec('pragma journal_mode = wal; pragma synchronous = full');
   bare.exec('create table messages (id integer primary key, sender text, recipient text, body text)');
   const insert = bare.prepare('insert into messages (sender, recipient, body) values (?, ?, ?)');
@@ -99,7 +99,7 @@ async function populate(bus: Bus, total: number) {
 
 /** The rows that delivered mail leaves. Sending and acknowledging a million would take minutes. */
 function writeHistory(file: string, count: number): void {
-  const database = new Database(file);
+  const database = new (loadSqlite())(file);
   database.exec(`
     begin;
     with recursive numbers (n) as (select 1 union all select n + 1 from numbers limit ${count})

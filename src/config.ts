@@ -26,15 +26,32 @@ const SWITCH: Record<string, boolean> = {
   off: false,
   0: false,
 };
-const STRATEGIES = ['auto', 'sentinel', 'attach', 'retrieval', 'full-text'];
+
+/** The names of each tool's strategies. They stand here so that reading the config loads no adapter. */
+export const STRATEGIES = {
+  grok: ['auto', 'sentinel', 'attach', 'retrieval', 'full-text'],
+  claude: ['auto', 'hooks', 'retrieval'],
+  codex: ['auto', 'when-idle', 'retrieval'],
+  acp: ['auto', 'retrieval'],
+};
+const args = v.union(
+  [v.array(v.string()), v.pipe(text, v.transform(split))],
+  'must be a list of arguments, or one string of them',
+);
+const oneOf = (names: string[], ...also: string[]) =>
+  v.pipe(word, v.picklist([...names, ...also], `must be one of ${names.join(', ')}`));
 
 /** Each key takes its TOML type, or the same value as the text of an environment variable. */
 const KEYS = {
-  grok_args: v.union(
-    [v.array(v.string()), v.pipe(text, v.transform(split))],
-    'must be a list of arguments, or one string of them',
-  ),
-  strategy: v.pipe(word, v.picklist(STRATEGIES, `must be one of ${STRATEGIES.join(', ')}`)),
+  grok_args: args,
+  claude_args: args,
+  codex_args: args,
+  acp_args: args,
+  strategy: oneOf([...new Set(Object.values(STRATEGIES).flat())]),
+  grok_strategy: oneOf(STRATEGIES.grok, ''),
+  claude_strategy: oneOf(STRATEGIES.claude, ''),
+  codex_strategy: oneOf(STRATEGIES.codex, ''),
+  acp_strategy: oneOf(STRATEGIES.acp, ''),
   tag: v.pipe(word, v.regex(/^([a-z0-9][a-z0-9_-]{0,39})?$/, 'must be up to 40 letters, digits, - and _')),
   notes: text,
   auto_approve: v.pipe(
@@ -55,7 +72,14 @@ export type Config = { [Key in keyof typeof KEYS]: v.InferOutput<(typeof KEYS)[K
 
 const DEFAULTS: Config = {
   grok_args: [],
+  claude_args: [],
+  codex_args: [],
+  acp_args: [],
   strategy: 'auto',
+  grok_strategy: '',
+  claude_strategy: '',
+  codex_strategy: '',
+  acp_strategy: '',
   tag: '',
   notes: '',
   auto_approve: true,
@@ -124,11 +148,12 @@ function readUrlFile(path: string): string {
 
 function readToml(path: string): Record<string, unknown> {
   try {
-    const source = readText(path);
+    const source = readText(path, { strict: true });
     if (!source) return {};
     const toml: typeof import('smol-toml') = requireLazily('smol-toml');
     return toml.parse(source);
   } catch (error) {
+    if (error instanceof HcomError) throw error;
     const line = error instanceof Error && 'line' in error ? `, line ${error.line}` : '';
     throw new HcomError('config', `${path}${line}: ${messageOf(error).split('\n')[0]}.`, { cause: error });
   }

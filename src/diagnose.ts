@@ -1,11 +1,22 @@
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
-import { promisify } from 'node:util';
-import { childProcess, type Env, HcomError, messageOf, requireLazily } from '@hcom-grok/core';
+import {
+  compareVersions,
+  type Env,
+  HcomError,
+  loadPty,
+  loadSqlite,
+  logFiles,
+  logFolder,
+  messageOf,
+  probeVersion,
+  type Tool,
+} from '@hcom-grok/core';
 import { loadConfig } from './config.ts';
-import { type BusOptions, openBus } from './open-bus.ts';
+import { type BusOptions, openBus, settingsFor } from './open-bus.ts';
+import { loadNamedTools } from './tools.ts';
 
 export interface Check {
-  name: 'grok' | 'hooks' | 'config' | 'store' | 'native modules';
+  name: 'grok' | 'claude' | 'codex' | 'hooks' | 'config' | 'store' | 'native modules' | 'log';
   /** Only `fail` keeps agents from talking. */
   state: 'ok' | 'warn' | 'fail';
   detail: string;
@@ -15,27 +26,27 @@ export interface Check {
 
 type Finding = Omit<Check, 'name'>;
 
-const TESTED = { oldest: '1.0.5', newest: '1.0.41' };
-const REINSTALL_GROK = 'Check that `grok --version` works, or install Grok Build again.';
 const LEAST_FREE_BYTES = 4 * 1024 * 1024;
 
-/** Checks the install. It never throws, and changes nothing but to create the store. */
+/** Checks the install, and each tool that is on the PATH. It never throws, and changes nothing but to create the store. */
 export async function diagnose(options: BusOptions = {}): Promise<Check[]> {
   const { env = process.env } = options;
   const config = await attempt('config', 'Correct or remove that setting.', () => checkConfig(env));
   const unchecked: Finding = { state: 'warn', detail: 'not checked', fix: 'Correct the config first.' };
+  const ifConfigured = (check: (options: BusOptions) => Finding | Promise<Finding>) => () =>
+    config.state === 'fail' ? unchecked : check(options);
+  const tools = await toolsToCheck(env);
   return Promise.all([
-    attempt('grok', REINSTALL_GROK, () => checkGrok(env)),
-    attempt('hooks', 'Make the hooks folder readable.', () => checkHooks(env)),
+    ...tools.map((tool) =>
+      attempt(tool.name as Check['name'], `Install ${tool.name} again.`, () => checkTool(tool, env)),
+    ),
+    ...(tools.some(({ name }) => name === 'grok')
+      ? [attempt('hooks', 'Make the hooks folder readable.', () => checkHooks(env))]
+      : []),
     config,
-    attempt('store', 'Make it writable, or set HCOM_GROK_DIR to another folder.', () =>
-      config.state === 'fail' ? unchecked : checkStore(options),
-    ),
-    attempt(
-      'native modules',
-      'Reinstall hcom-grok with this version of Node, or run `npm rebuild` in its folder.',
-      checkNativeModules,
-    ),
+    attempt('store', 'Make it writable, or set HCOM_GROK_DIR to another folder.', ifConfigured(checkStore)),
+    attempt('native modules', 'Install hcom-grok again.', checkNativeModules),
+    attempt('log', 'Make that folder readable.', ifConfigured(checkLog)),
   ]);
 }
 
@@ -47,32 +58,55 @@ async function attempt(
   try {
     return { name, ...(await check()) };
   } catch (error) {
-    const message = messageOf(error).split('\n')[0] ?? '';
-    // Our own errors give the cause, then the fix.
-    const [, cause, ownFix] = (error instanceof HcomError && /^(.*?)\. ([A-Z].*)$/.exec(message)) || [];
-    return { name, state: 'fail', detail: cause ?? message, fix: ownFix ?? fix };
+    const own = error instanceof HcomError ? error : undefined;
+    const detail = (own?.problem ?? messageOf(error)).replace(/\.?(\n.*)?$/s, '');
+    return { name, state: 'fail', detail, fix: own?.fix ?? fix };
   }
 }
 
-async function checkGrok(env: Env): Promise<Finding> {
-  const path = (await import('./grok.ts')).findGrok('grok', env);
-  const { stdout } = await promisify(childProcess().execFile)(path, ['--version'], { env, timeout: 15_000 });
-  const version = /\d+\.\d+\.\d+/.exec(stdout)?.[0];
-  if (!version) return { state: 'fail', detail: `${path} printed no version`, fix: REINSTALL_GROK };
+/** Those that are installed. With none, it is Grok, whose check says how to get it. */
+async function toolsToCheck(env: Env): Promise<Tool[]> {
+  const tools = await loadNamedTools();
+  const installed = tools.filter((tool) => {
+    try {
+      return tool.locate?.(env);
+    } catch {
+      return false;
+    }
+  });
+  return installed.length > 0 ? installed : tools.slice(0, 1);
+}
+
+async function checkTool({ name, locate, tested }: Tool, env: Env): Promise<Finding> {
+  const path = locate?.(env) ?? name;
+  const version = await probeVersion(path, { env });
+  if (!version) throw new Error(`${path} printed no version`);
   const detail = `${version} at ${path}`;
-  const against = (other: string) => version.localeCompare(other, 'en', { numeric: true });
-  if (against(TESTED.oldest) < 0)
-    return { state: 'fail', detail: `${detail} is older than ${TESTED.oldest}`, fix: 'Run `grok update`.' };
-  if (against(TESTED.newest) <= 0) return { state: 'ok', detail };
-  return {
-    state: 'warn',
-    detail: `${detail} is newer than the last one tested, ${TESTED.newest}`,
-    fix: 'If mail does not arrive, see `hcom-grok trace ID` and update hcom-grok.',
-  };
+  if (tested && compareVersions(version, tested.oldest) < 0)
+    return {
+      // An earlier major version is another program.
+      state: Number.parseInt(version, 10) < Number.parseInt(tested.oldest, 10) ? 'fail' : 'warn',
+      detail: `${detail} is older than the first one tested, ${tested.oldest}`,
+      fix: `Run \`${name} update\`.`,
+    };
+  if (tested && compareVersions(version, tested.newest) > 0)
+    return {
+      state: 'warn',
+      detail: `${detail} is newer than the last one tested, ${tested.newest}`,
+      fix: 'If mail does not arrive, see `hcom-grok trace ID` and update hcom-grok.',
+    };
+  return { state: 'ok', detail };
+}
+
+function checkLog(options: BusOptions): Finding {
+  const folder = logFolder(settingsFor(options));
+  const [newest] = existsSync(folder) ? logFiles(folder) : [];
+  return { state: 'ok', detail: newest ? `${newest} is the newest in its folder` : `none yet in ${folder}` };
 }
 
 async function checkHooks(env: Env): Promise<Finding> {
-  const { path, state } = (await import('./grok.ts')).hookStatus(env);
+  const { grokHome, hookStatus } = await import('./grok.ts');
+  const { path, state } = hookStatus({ GROK_HOME: await grokHome(env) });
   if (state === 'current') return { state: 'ok', detail: path };
   if (state === 'foreign')
     return {
@@ -123,9 +157,7 @@ async function checkStore(options: BusOptions): Promise<Finding> {
 }
 
 async function checkNativeModules(): Promise<Finding> {
-  const Database: typeof import('better-sqlite3') = requireLazily('better-sqlite3');
-  new Database(':memory:').close();
-  const pty: typeof import('node-pty') = requireLazily('node-pty');
-  await new Promise((ended) => pty.spawn('/bin/sh', ['-c', ':'], {}).onExit(ended));
+  loadSqlite();
+  await new Promise((ended) => loadPty().spawn('/bin/sh', ['-c', ':'], {}).onExit(ended));
   return { state: 'ok', detail: `better-sqlite3 and node-pty work on Node ${process.versions.node}` };
 }

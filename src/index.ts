@@ -78,6 +78,6 @@ export {
 export { type Config, type LoadedConfig, loadConfig } from './config.ts';
 export { type Check, diagnose } from './diagnose.ts';
 export { joinPrimer } from './join-primer.ts';
-export { type BusOptions, openBus } from './open-bus.ts';
+export { type BusOptions, killAgents, openBus } from './open-bus.ts';
 export { readTranscriptFile } from './transcript-file.ts';
 export { waitForEvent } from './wait-for-event.ts';

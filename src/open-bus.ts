@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { Bus, type Env, HcomError, type Settings } from '@hcom-grok/core';
-import { type Config, homeOf, loadConfigWithPassword } from './config.ts';
+import { Bus, type Env, HcomError, killWithoutStore, type Settings } from '@hcom-grok/core';
+import { type Config, homeOf, loadConfigWithPassword, STRATEGIES } from './config.ts';
 import { printableUrl, URL_RULE } from './database-url.ts';
+import { findPrograms } from './install.ts';
 import { BUILT_IN_TOOLS } from './tools.ts';
 
 export interface BusOptions {
@@ -17,9 +17,6 @@ export interface BusOptions {
   config?: Partial<Config>;
 }
 
-// This file is one folder below the package's root both as source and when built.
-const program = (file: string) => fileURLToPath(new URL(`../dist/${file}`, import.meta.url));
-
 function postgresAt(url: string): Settings['postgres'] {
   if (!url) return;
   const location = printableUrl(url);
@@ -27,7 +24,13 @@ function postgresAt(url: string): Settings['postgres'] {
   return { url, location };
 }
 
-function settingsFor({ dir, url, env = process.env, config: overrides }: BusOptions): Settings {
+const byTool = <Value>(get: (tool: keyof typeof STRATEGIES) => Value) =>
+  Object.fromEntries(
+    (Object.keys(STRATEGIES) as (keyof typeof STRATEGIES)[]).map((tool) => [tool, get(tool)]),
+  );
+
+export function settingsFor({ dir, url, env = process.env, config: overrides }: BusOptions): Settings {
+  const programs = findPrograms();
   const config = { ...loadConfigWithPassword(env).values, ...overrides };
   const postgres = postgresAt(String(url ?? overrides?.url ?? (dir === undefined ? config.url : '')).trim());
   const home = homeOf(env);
@@ -42,7 +45,7 @@ function settingsFor({ dir, url, env = process.env, config: overrides }: BusOpti
     postgres,
     privateDir: resolve(env.XDG_STATE_HOME || join(home, '.local', 'state'), 'hcom-grok', busId),
     env: { ...env },
-    programs: { cli: program('cli.cjs'), host: program('host.js'), reaper: program('reaper.js') },
+    programs,
     maxHops: config.max_hops,
     retentionDays: config.retention_days,
     autoApprove: config.auto_approve,
@@ -50,11 +53,24 @@ function settingsFor({ dir, url, env = process.env, config: overrides }: BusOpti
     tag: config.tag || undefined,
     strategy: config.strategy,
     terminal: config.terminal || undefined,
-    toolArgs: { grok: config.grok_args },
+    toolArgs: byTool((tool) => config[`${tool}_args`]),
+    toolStrategies: byTool((tool) => config[`${tool}_strategy`] || undefined),
   };
 }
 
 /** Opens the bus that the CLI uses too, unless `dir` or `url` names another. End with `close()` or `await using`. */
 export async function openBus(options: BusOptions = {}): Promise<Bus> {
   return Bus.open(settingsFor(options), BUILT_IN_TOOLS);
+}
+
+/** `bus.kill` for when there is no bus yet. It ends this machine's agents even if the store will not open. */
+export async function killAgents(
+  targets: string | readonly string[],
+  options: BusOptions = {},
+): Promise<string[]> {
+  const settings = settingsFor(options);
+  return Bus.open(settings, BUILT_IN_TOOLS).then(
+    (bus) => bus.kill(targets).finally(() => bus.close()),
+    (error) => killWithoutStore(settings, [targets].flat(), error),
+  );
 }

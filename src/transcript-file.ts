@@ -1,10 +1,5 @@
 import { HcomError, isFile, type NumberedExchange, type TranscriptRange } from '@hcom-grok/core';
-
-const ADAPTERS = [
-  async () => (await import('./grok.ts')).grok(),
-  async () => (await import('./claude.ts')).claude(),
-  async () => (await import('./codex.ts')).codex(),
-];
+import { loadNamedTools } from './tools.ts';
 
 /** Reads a transcript that any built-in tool wrote. Each one's reader finds no exchange in another's file. */
 export async function readTranscriptFile(
@@ -13,8 +8,7 @@ export async function readTranscriptFile(
 ): Promise<NumberedExchange[]> {
   if (!isFile(file))
     throw new HcomError('not-found', `There is no file at ${file}.`, { fix: 'Check the path.' });
-  for (const load of ADAPTERS) {
-    const tool = await load();
+  for (const tool of await loadNamedTools()) {
     const exchanges = (await tool.readTranscript?.(file, range)) ?? [];
     if (exchanges.length > 0 || (await tool.readTranscript?.(file, { last: 1 }))?.length) return exchanges;
   }

@@ -20,7 +20,11 @@ export interface Server {
 }
 
 /** A throwaway server from Debian's `postgresql`. `enter` is a command that leads into a network namespace. */
-export async function startServer({ address = '127.0.0.1', enter = [] as string[] } = {}): Promise<Server> {
+export async function startServer({
+  address = '127.0.0.1',
+  enter = [] as string[],
+  tls = false,
+} = {}): Promise<Server> {
   const [version = ''] = readdirSync(VERSIONS).sort((a, b) => Number(b) - Number(a));
   const program = (name: string) => join(VERSIONS, version, 'bin', name);
   const folder = mkdtempSync(join(tmpdir(), 'postgres-'));
@@ -37,7 +41,10 @@ export async function startServer({ address = '127.0.0.1', enter = [] as string[
   const initdb = [program('initdb'), '-D', data, '-U', 'hcom', '--pwfile=password', '-A', 'scram-sha-256'];
   execFileSync('env', [...unprivileged, ...initdb, '-E', 'UTF8', '--no-locale', '--no-sync'], options);
   const settings = `listen_addresses = '${address}'\nport = ${new URL(url).port}\nunix_socket_directories = ''\nmax_connections = 300\n`;
-  appendFileSync(join(data, 'postgresql.conf'), settings);
+  const selfSigned =
+    'openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=db -keyout data/server.key -out data/server.crt';
+  if (tls) execFileSync('env', [...unprivileged, ...selfSigned.split(' ')], { ...options, stdio: 'ignore' });
+  appendFileSync(join(data, 'postgresql.conf'), `${settings}ssl = ${tls}\n`);
   appendFileSync(join(data, 'pg_hba.conf'), 'host all all samenet scram-sha-256\n');
 
   let crash = async () => {};

@@ -45,7 +45,8 @@ export async function rig({ script, install, config } = {}) {
     launch: (tool, options) => bus.launch(tool, { cwd: lab.cwd, ...options }),
     delivery: async ({ id }) => (await bus.trace(id)).deliveries[0],
     async [Symbol.asyncDispose]() {
-      await bus.kill('all');
+      // Some tests break the store on purpose, and `kill` has ended the agents by the time it says so.
+      await bus.kill('all').catch((error) => error.code === 'store' || Promise.reject(error));
       await bus.close();
       await lab.close();
     },

@@ -9,11 +9,14 @@ export interface AcpAgentOptions {
   command: string;
   /** What makes it speak the protocol, such as `--acp`. A launch's own `args` follow these. */
   args?: readonly string[];
+  /** The id of the login method to use if it wants a login. The default is its only one. */
+  authMethod?: string;
 }
 
 const Options = v.strictObject({
   command: v.pipe(v.string(), v.regex(/\S/)),
   args: v.optional(v.array(v.string())),
+  authMethod: v.optional(v.string()),
 });
 
 /** Any agent that speaks the Agent Client Protocol on its standard streams, as a headless member. */
@@ -27,12 +30,7 @@ export function acp(options: AcpAgentOptions): Tool {
     options,
     headless: true,
     strategies: STRATEGIES,
-    start: (launch) =>
-      HeadlessSession.start(
-        options.command,
-        [...(options.args ?? []), ...launch.defaultArgs, ...launch.args],
-        launch,
-      ),
+    start: (launch) => HeadlessSession.start(options, launch),
     sessions: {
       // Only the running agent can say whether it still has a session.
       find: async (_id, _env, cwd) => (cwd === undefined ? undefined : { cwd }),

@@ -53,10 +53,16 @@ const STEPS = {
 
 const METHODS = {
   initialize: () => ({
-    protocolVersion: 1,
+    protocolVersion: habits.protocolVersion ?? 1,
+    authMethods: habits.authMethods?.map((id) => ({ id, name: id })),
     agentInfo: { name: habits.name ?? 'fake', version: '1' },
     agentCapabilities: { loadSession: !habits.cannotLoad, sessionCapabilities: { close: {} } },
   }),
+  authenticate({ methodId }) {
+    writeFileSync('login', methodId);
+    habits.wantsLogin = false;
+    return {};
+  },
   'session/new'() {
     if (habits.wantsLogin) return refuse(-32000, 'Authentication required');
     if (habits.stalls) return new Promise(() => writeFileSync('stalled', ''));

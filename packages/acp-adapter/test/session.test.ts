@@ -242,3 +242,32 @@ describe('lifetime', () => {
     await expect.poll(() => [pid, it.read('command.pid')].filter(isAlive)).toEqual([]);
   });
 });
+
+describe('the handshake', () => {
+  test('an agent that wants a login gets its only method, and one that wants none gets none', async () => {
+    const it = await setUp();
+    await (await it.start({ authMethods: ['key'] })).stop();
+    expect(it.read('login')).toBe('');
+    await it.start({ wantsLogin: true, authMethods: ['key'] });
+    expect([it.read('login'), await it.ask('say In.')]).toEqual(['key', 'In.']);
+  });
+
+  test('among several methods, the caller chooses', async () => {
+    const it = await setUp();
+    const habits = { wantsLogin: true, authMethods: ['browser', 'key'] };
+    await expect(it.start(habits)).rejects.toThrow(/one of browser, key with --auth-method/);
+    const launch = (method) =>
+      it.cli(['acp', '--auth-method', method, '--', process.execPath, 'agent.mjs', JSON.stringify(habits)]);
+    expect((await launch('typo')).stderr).toMatch(/no login method "typo". Use browser, key/);
+    expect(it.read('login')).toBe('');
+    expect([(await launch('key')).code, it.read('login')]).toEqual([0, 'key']);
+  });
+
+  test('an agent with another version of the protocol is ended, and both versions are named', async () => {
+    const it = await setUp();
+    await expect(it.start({ protocolVersion: 2 })).rejects.toThrow(
+      /version 2 of ACP.*speaks 1. Update hcom-grok/,
+    );
+    expect(isAlive(it.process().pid)).toBe(false);
+  });
+});

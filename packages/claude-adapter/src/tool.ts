@@ -1,5 +1,8 @@
-import { createScratch, type Launch, type Session, serveHooks, type Tool } from '@hcom-grok/core';
+import { join } from 'node:path';
+import { type Launch, Scratch, type Session, serveHooks, type Tool } from '@hcom-grok/core';
 import { mergeResumeArgs } from './args/merge-resume-args.ts';
+import { envInsideClaude, findClaude, stateFolder } from './home.ts';
+import { PID_VARIABLE } from './hooks/hook-desk.ts';
 import { prepareLaunch } from './launch/prepare.ts';
 import { findSession } from './records/saved-session.ts';
 import { HeadlessSession } from './session/headless-session.ts';
@@ -14,41 +17,40 @@ export interface ClaudeOptions {
 
 /** Claude Code: the user's own TUI, or headless. */
 export function claude(options: ClaudeOptions = {}): Tool {
+  const { command = 'claude' } = options;
   return {
     name: 'claude',
     options,
     strategies: [auto(), hooks(), retrieval()],
     primer:
       'Claude Code may present mail as a message from another Claude session. Answer it with hcom-grok all the same: SendMessage does not reach this bus.',
-    start: (launch) => start(options.command ?? 'claude', launch),
-    sessions: { find: findSession, mergeArgs: mergeResumeArgs },
+    locate: (env) => findClaude(command, env),
+    tested: { oldest: '2.1.358', newest: '2.1.358' },
+    start: (launch) => start(command, launch),
+    sessions: {
+      find: async (id, env, lastCwd) =>
+        findSession(id, await envInsideClaude(command, env, lastCwd), lastCwd),
+      mergeArgs: mergeResumeArgs,
+    },
     readTranscript,
   };
 }
 
 async function start(command: string, launch: Launch): Promise<Session> {
   const prepared = await prepareLaunch(command, launch);
-  const scratch = createScratch(launch.env, launch.host.reaper);
+  // Claude runs hooks outside its sandbox, and stops watching a folder that is deleted, so this is no temp folder.
+  const scratch = new Scratch(join(stateFolder(launch.env), 'scratch'), launch.host.reaper);
   let session: TerminalSession | HeadlessSession | undefined;
-  let relay: ReturnType<typeof serveHooks> | undefined;
-  let cleaned: Promise<void> | undefined;
-  const clean = () => {
-    relay?.close();
-    scratch.remove();
-  };
   try {
-    relay = serveHooks(scratch.path, async (call) => session?.answer(call));
-    const setup = { ...prepared, env: { ...prepared.env, ...relay.env } };
+    const hooks = await serveHooks(scratch, PID_VARIABLE, async (call) => session?.answer(call));
+    const setup = { ...prepared, env: { ...prepared.env, ...hooks } };
     session = launch.terminal
-      ? new TerminalSession(launch, setup, scratch.path)
-      : new HeadlessSession(launch, setup);
-    // This is the first to wait on it, so the folder is gone before anyone else hears of the exit.
-    cleaned = session.exited.then(clean);
+      ? new TerminalSession(launch, setup, scratch)
+      : new HeadlessSession(launch, setup, scratch);
     await session.ready();
     return session;
   } catch (error) {
-    await session?.stop();
-    await (cleaned ?? clean());
+    await (session?.stop() ?? scratch.remove());
     throw error;
   }
 }

@@ -79,16 +79,16 @@ test("a hook gets no mail for malformed input, another process's, or a subagent'
     transcript_path: '/t',
     ...more,
   });
-  await desk.answer({ payload: event('SessionStart'), parent: 1 });
-  for (const [payload, parent] of [
+  await desk.answer({ payload: event('SessionStart'), mark: '1' });
+  for (const [payload, pid] of [
     [null, 1],
     [{ hookEventName: 'post_tool_use' }, 1],
     [event('SessionStart'), 2],
     [event('PostToolBatch'), 2],
     [event('PostToolBatch', { agent_id: 'a' }), 1],
   ])
-    expect(await desk.answer({ payload, parent })).toBeUndefined();
-  const { hookSpecificOutput } = await desk.answer({ payload: event('PostToolBatch'), parent: 1 });
+    expect(await desk.answer({ payload, mark: String(pid) })).toBeUndefined();
+  const { hookSpecificOutput } = await desk.answer({ payload: event('PostToolBatch'), mark: '1' });
   expect(hookSpecificOutput.additionalContext).toBe('mail');
   expect(() => desk.offer('late')).toThrow();
 });

@@ -90,14 +90,18 @@ test.concurrent('a full disk is named, and leaves earlier mail whole', async ({ 
   expect((await messagesOn(r.bus)).map(({ text }) => text.length)).toEqual([6, 2 ** 20]);
 });
 
-test.concurrent('a folder that cannot be written is named', async () => {
+test.concurrent('a folder that cannot be made is named', async () => {
   await using r = await rig();
   const parent = join(r.lab.cwd, 'locked');
   // Root ignores modes, but nobody can make a folder inside a file.
   if (process.getuid() === 0) writeFileSync(parent, '');
   else mkdirSync(parent, 0o500);
   const env = { HCOM_GROK_DIR: join(parent, 'bus') };
-  await refused(r.cli(['send', '@user', '--', 'hi'], { env }), 1, /store at .*locked\/bus.*writable/);
+  await refused(
+    r.cli(['send', '@user', '--', 'hi'], { env }),
+    1,
+    /store at .*locked\/bus.*A file is in the way/,
+  );
 });
 
 test.concurrent('--wait times out and says why, and the message is kept', async ({ expect }) => {

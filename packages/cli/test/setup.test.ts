@@ -1,14 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { openBus } from 'hcom-grok';
+import { memoryTool } from 'hcom-grok/testing';
 import { test } from 'vitest';
+import { STRATEGIES } from '../../../src/config.ts';
+import { BUILT_IN_TOOLS } from '../../../src/tools.ts';
+import { put } from '../../../test/support/machine.ts';
 import { CLI, json, refused, rig } from './support.ts';
 
-function put(path, text, mode) {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, text, { mode });
-  return path;
-}
 const configure = ({ lab }, text) => put(join(lab.home, '.config/hcom-grok/config.toml'), text);
 
 test.concurrent('config shows where each value comes from, and what is wrong with one', async ({
@@ -31,6 +31,8 @@ test.concurrent('config shows where each value comes from, and what is wrong wit
   for (const [text, pattern] of [
     ['max_hop = 7', /config.toml: unknown key "max_hop"/],
     ['strategy = "fast"', /config.toml: strategy must be one of/],
+    ['claude_strategy = "sentinel"', /claude_strategy must be one of auto, hooks, retrieval/],
+    [Buffer.from('grok_args = ["--deny", "Read(café)"]', 'latin1'), /config.toml is not in UTF-8. Save it/],
     ['\nnotes = "open', /config.toml, line 2/],
   ]) {
     configure(r, text);
@@ -60,7 +62,7 @@ test.concurrent('status names the fix for each fault', async ({ expect }) => {
     code: 1,
     grok: { state: 'fail', fix: expect.stringContaining('Install Grok') },
     hooks: { state: 'warn', fix: expect.stringContaining('hooks add') },
-    store: { state: 'fail', fix: expect.stringContaining('writable') },
+    store: { state: 'fail', fix: expect.stringContaining('A file is in the way') },
     'native modules': { state: 'ok' },
   });
   put(join(r.lab.bin, 'grok'), '#!/bin/sh\necho "grok $VERSION"', 0o755);
@@ -90,7 +92,8 @@ test.concurrent("join gives a name an inbox, and its primer's commands work", as
 test.concurrent('the code cache is used only for the bundle that it was made from', async ({ expect }) => {
   await using r = await rig();
   const dist = join(r.lab.cwd, 'odd #100% path', 'dist');
-  for (const file of ['cli.cjs', 'cli-mail.cjs']) cpSync(join(CLI, '..', file), join(dist, file));
+  for (const file of ['cli.cjs', 'cli-mail.cjs', 'host.js', 'reaper.js'])
+    cpSync(join(CLI, '..', file), join(dist, file));
   symlinkSync(join(import.meta.dirname, '../../../node_modules'), join(dist, 'node_modules'));
   const spy = put(
     join(dist, 'spy.cjs'),
@@ -111,3 +114,48 @@ test.concurrent('the code cache is used only for the bundle that it was made fro
   put(bundle, readFileSync(bundle, 'utf8').replace('Sent message', 'Lent message'));
   expect(send()).toContain('Lent message 3');
 });
+
+test.concurrent('status checks the tools that are installed, and no others', async ({ expect }) => {
+  await using r = await rig();
+  configure(r, 'strategy = "when-idle"');
+  put(join(r.lab.bin, 'claude'), '#!/bin/sh\necho "2.1.1 (Claude Code)"', 0o755);
+  put(join(r.lab.bin, 'codex'), '#!/bin/sh\necho "codex-cli 0.177.4"', 0o755);
+  const checks = await json(r.cli(['status', '--json']));
+  expect(checks.map(({ name, state }) => `${name} ${state}`)).toEqual([
+    'claude warn',
+    'codex ok',
+    'config ok',
+    'store ok',
+    'native modules ok',
+    'log ok',
+  ]);
+  expect(checks[0]).toMatchObject({
+    detail: expect.stringContaining('older than'),
+    fix: 'Run `claude update`.',
+  });
+});
+
+test.concurrent('the config knows the strategies that each tool has', async ({ expect }) => {
+  for (const [name, load] of Object.entries(BUILT_IN_TOOLS)) {
+    const { strategies } = await load({ command: name });
+    expect(STRATEGIES[name].toSorted()).toEqual(strategies.map((strategy) => strategy.name).sort());
+  }
+});
+
+test.concurrent.for(Object.keys(STRATEGIES))(
+  'the config gives %s its own arguments and strategy',
+  async (name, { expect }) => {
+    await using r = await rig();
+    configure(r, `strategy = "when-idle"\n${name}_args = "--for ${name}"\n${name}_strategy = "retrieval"`);
+    await using bus = await openBus({ env: r.lab.env });
+    const memory = memoryTool();
+    const { strategies } = await BUILT_IN_TOOLS[name]({ command: name });
+    const launched = async (tool, agent) => {
+      await bus.launch({ ...memory, name: tool, strategies }, { name: agent, headless: true });
+      const { defaultArgs, strategy } = memory.agent(agent).launch;
+      return [defaultArgs, strategy.name];
+    };
+    expect(await launched(name, 'luna')).toEqual([['--for', name], 'retrieval']);
+    expect(await launched('another', 'nova')).toEqual([[], name === 'codex' ? 'when-idle' : 'auto']);
+  },
+);

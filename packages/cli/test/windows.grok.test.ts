@@ -33,6 +33,25 @@ describe.skipIf(spawnSync('tmux', ['-V']).error).concurrent('from a real termina
     await eventually('the panes close', () => panes() === 1);
   });
 
+  test('an agent opens beside its caller while another window is in front', async () => {
+    await using r = await rig({ install: installGrok });
+    using tmux = tmuxIn(r);
+    tmux.run('new-window', 'sh', ';', 'split-window', '-h', '-l', '20', 'sh');
+    const front = () => tmux.run('display-message', '-p', '#{window_id} #{window_layout}');
+    const before = front();
+    tmux.run(
+      'send-keys',
+      '-t',
+      '%0',
+      `'${process.execPath}' '${CLI}' grok --terminal tmux; echo "exit $?"`,
+      'Enter',
+    );
+    await eventually('the launch returns', () =>
+      tmux.run('capture-pane', '-p', '-t', '%0').includes('exit 0'),
+    );
+    expect([tmux.run('list-panes', '-t', '%0').trim().split('\n').length, front()]).toEqual([2, before]);
+  });
+
   test('the configured command opens a window, and closing it ends the agent', async () => {
     await using r = await rig({ install: installGrok });
     using tmux = tmuxIn(r);

@@ -1,7 +1,7 @@
 import { HcomError, type Tool } from '@hcom-grok/core';
 import * as v from 'valibot';
 import { mergeResumeArgs } from './args/merge-resume-args.ts';
-import { codexHome } from './home.ts';
+import { codexHome, findCodex } from './home.ts';
 import { findSession } from './records/rollouts.ts';
 import { start } from './session/start.ts';
 import { auto, retrieval, whenIdle } from './strategies.ts';
@@ -21,14 +21,17 @@ export function codex(options: CodexOptions = {}): Tool {
     throw new HcomError('invalid', 'codex() takes only `command`, the name or path of the program.', {
       fix: 'Correct the call.',
     });
+  const { command } = parsed.output;
   return {
     name: 'codex',
     options,
     strategies: [auto(), whenIdle(), retrieval()],
-    start: (launch) => start(parsed.output.command, launch),
+    locate: (env) => findCodex(command, env),
+    tested: { oldest: '0.177.4', newest: '0.177.4' },
+    start: (launch) => start(command, launch),
     sessions: {
       async find(id, env, lastCwd) {
-        const found = await findSession(codexHome(env), id);
+        const found = await findSession(await codexHome(command, env, lastCwd), id);
         // A rollout's header names the folder that it began in.
         return found && { ...found, cwd: lastCwd ?? found.cwd };
       },

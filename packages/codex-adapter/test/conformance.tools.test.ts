@@ -4,7 +4,7 @@ import { conformance, installCodex } from 'hcom-grok/testing';
 import { describe, test } from 'vitest';
 import { escalated } from './codex-rig.ts';
 
-const terminal = { interrupt: '\x1b', dialog: 'Yes, proceed', allow: 'y' };
+const terminal = { working: 'esc to interrupt', interrupt: '\x1b', dialog: 'Yes, proceed', allow: 'y' };
 
 describe.concurrent.each([
   ['in a terminal', { terminal }],

@@ -7,13 +7,14 @@ import { afterTurn, codexRig, escalated, MODES } from './codex-rig.ts';
 describe.each(MODES)('%s', (mode) => {
   test('a body that names a skill attaches nothing', async () => {
     await using r = await codexRig();
-    await r.open(mode);
+    const { agent } = await r.open(mode);
     const body = 'Try $skill-creator on it.';
     const sent = await r.lead.send('cody', body);
     await sent.delivered();
     expect(r.model.copies('cody', body)).toBe(1);
     expect(r.model.heard('cody')).not.toContain('<name>skill-creator</name>');
     expect(await r.delivery(sent)).toMatchObject({ route: 'history', attempts: 1 });
+    await agent.idle();
     expect((await r.lead.ask('cody', 'And $HOME?')).text).toBe('Done.');
   });
 

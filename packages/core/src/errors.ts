@@ -44,5 +44,8 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const codeOf = (error: unknown): string =>
   error instanceof Error && 'code' in error ? String(error.code) : '';
 
+export const hasCode = (error: unknown, ...codes: ErrorCode[]): error is HcomError =>
+  error instanceof HcomError && codes.includes(error.code);
+
 /** The end of what a program printed, on one line, to quote in an error. */
 export const lastWords = (output: string): string => output.replace(/\s+/g, ' ').trim().slice(-400);

@@ -25,6 +25,8 @@ export interface Settings {
   tag: string | undefined;
   /** Applies to the tools that have a strategy of this name. */
   strategy: string | undefined;
+  /** By tool name. Each wins over `strategy`. */
+  toolStrategies: Readonly<Record<string, string | undefined>>;
   terminal: string | undefined;
   /** Default arguments, by tool name. */
   toolArgs: Readonly<Record<string, readonly string[]>>;

@@ -27,6 +27,11 @@ export interface Tool {
    */
   start(launch: Launch): Promise<Session>;
 
+  /** For `status`: its program's path. It throws, naming the fix, if there is none. */
+  locate?(env: Env): string;
+  /** The oldest and the newest version that the tests run. */
+  readonly tested?: { oldest: string; newest: string };
+
   /** A tool without this cannot be resumed or forked. */
   readonly sessions?: {
     /** Where a saved session ran and where its transcript is, or undefined if there is no such session. `lastCwd` is where the bus last saw it. */

@@ -1,20 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { HOOK_COMMAND, serveHooks } from '../src/process/hook-relay.ts';
-import { createScratch } from '../src/process/scratch.ts';
+import { Scratch, tempFolder } from '../src/process/scratch.ts';
 
-function serve(handle) {
-  const scratch = createScratch({}, { watch: () => () => {} });
-  const relay = serveHooks(scratch.path, handle);
-  const close = () => {
-    relay.close();
-    scratch.remove();
-  };
+async function serve(handle) {
+  const scratch = new Scratch(tempFolder({ TMPDIR: '' }), { watch: () => () => {} });
+  const close = () => scratch.remove();
   onTestFinished(close);
-  return { ...relay, close, folder: scratch.path };
+  return { env: await serveHooks(scratch, 'MARK', handle), close, scratch, folder: scratch.path };
 }
 
 async function runHook(env, input) {
@@ -30,11 +26,13 @@ async function runHook(env, input) {
 const SILENT = { stdout: '', stderr: '', code: 0 };
 
 test('hooks side by side each print their own answer', async () => {
-  const { env } = serve(async ({ payload, parent }) => ({ echo: payload, parent }));
+  const { env } = await serve(async ({ payload, mark }) => ({ echo: payload, mark }));
   const payloads = Array.from({ length: 8 }, (_, index) => `${index} 語 '$(id)' `.repeat(10_000));
-  const results = await Promise.all(payloads.map((payload) => runHook(env, JSON.stringify(payload))));
+  const results = await Promise.all(
+    payloads.map((payload) => runHook({ ...env, MARK: 'a %s b' }, JSON.stringify(payload))),
+  );
   expect(results.map(({ stdout }) => JSON.parse(stdout))).toEqual(
-    payloads.map((echo) => ({ echo, parent: process.pid })),
+    payloads.map((echo) => ({ echo, mark: 'a %s b' })),
   );
 });
 
@@ -45,14 +43,20 @@ test('under a tool that we did not launch, it is silent and needs no program', a
 test.each(['', '{"torn', '{"ok":1}'])(
   'input %j that is not understood exits 0, and leaves no file',
   async (input) => {
-    const { env, folder } = serve(() => Promise.reject(new Error('not ours')));
+    const { env, folder } = await serve(() => Promise.reject(new Error('not ours')));
     expect(await runHook(env, input)).toEqual(SILENT);
     expect(readdirSync(folder)).toEqual(['bell']);
   },
 );
 
 test('a hook that is waiting ends when its host does, and later ones end at once', async () => {
-  const { env, close } = serve(() => new Promise(() => close()));
+  const { env, close } = await serve(() => new Promise(() => close()));
   expect(await runHook(env, '{}')).toEqual(SILENT);
   expect(await runHook(env, '{}')).toEqual(SILENT);
+});
+
+test('hooks are heard again after their folder is cleaned away', async () => {
+  const { env, folder } = await serve(async () => ({ heard: true }));
+  rmSync(folder, { recursive: true });
+  await expect.poll(async () => (await runHook(env, '{}')).stdout).toBe('{"heard":true}');
 });

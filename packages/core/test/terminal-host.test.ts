@@ -6,11 +6,13 @@ import { TerminalHost } from '../src/terminal/terminal-host.ts';
 function host(first, user) {
   const program = `process.stdin.setRawMode(true); process.stdout.write(${JSON.stringify(`${first}ready `)});
     process.stdout.on('resize', () => process.stdout.write(' size=' + process.stdout.columns));
+    process.on('SIGCONT', () => process.stdout.write(' continued ' + process.env['BASH_FUNC_odd%%']));
+    process.stdin.on('data', (keys) => keys.includes(26) && process.kill(0, 'SIGTSTP'));
     process.stdin.on('data', (keys) => keys.includes('q') ? process.exit(7) : process.stdout.write(keys.toString('hex')));`;
   const keys = [];
   const terminal = new TerminalHost(process.execPath, ['-e', program], {
     cwd: '/',
-    env: {},
+    env: { 'BASH_FUNC_odd%%': 'kept' },
     user,
     reaper: { watch: () => () => {} },
     onKey: (key) => keys.push(String(key)),
@@ -82,4 +84,14 @@ test('a terminal that outlives its programs does not hold on to them', async () 
   const first = listeners();
   await host('', user).terminal.stop();
   expect(listeners()).toEqual(first);
+});
+
+test('a program that suspends itself where there is no shell is continued, with its whole environment', async () => {
+  const user = new TestTerminal();
+  const { terminal } = host('', user);
+  await user.shows('ready');
+  user.press('\x1a');
+  await user.shows('continued kept');
+  user.press('q');
+  expect(await terminal.exited).toEqual({ code: 7 });
 });

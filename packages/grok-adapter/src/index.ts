@@ -1,6 +1,6 @@
 export { mergeResumeArgs } from './args/merge-resume-args.ts';
 export { type Composer, readComposer } from './composer/read-composer.ts';
-export { findGrok } from './home.ts';
+export { findGrok, grokHome } from './home.ts';
 export type { HookState } from './hooks/hook-file.ts';
 export { addHooks, type HookStatus, hookStatus, removeHooks } from './hooks/install.ts';
 export { SENTINEL } from './sentinel.ts';

@@ -1,6 +1,9 @@
-import type { Tool } from '@hcom-grok/core';
+import type { Session, Tool } from '@hcom-grok/core';
 import { mergeResumeArgs } from './args/merge-resume-args.ts';
-import { prepareLaunch } from './launch/prepare.ts';
+import { findGrok, grokHome } from './home.ts';
+import { moveSession } from './launch/move-session.ts';
+import { type GrokLaunch, prepareLaunch, withoutParentGrok } from './launch/prepare.ts';
+import { UnseenSandbox } from './launch/unseen-sandbox.ts';
 import { findSession } from './records/saved-session.ts';
 import { SENTINEL_PRIMER } from './sentinel.ts';
 import { HeadlessSession } from './session/headless-session.ts';
@@ -15,23 +18,41 @@ export interface GrokOptions {
 
 /** xAI's Grok Build. */
 export function grok(options: GrokOptions = {}): Tool {
+  const { command = 'grok' } = options;
   return {
     name: 'grok',
     options,
     strategies: [auto(), attach(), sentinel(), retrieval(), fullText()],
     primer: SENTINEL_PRIMER,
+    locate: (env) => findGrok(command, env),
+    tested: { oldest: '1.0.5', newest: '1.0.41' },
     async start(given) {
-      const launch = await prepareLaunch(options.command ?? 'grok', given);
-      const { kind, reason } = launch.mode;
-      const route = ['retrieval', 'full-text'].includes(launch.strategy.name)
-        ? launch.strategy.name
-        : kind === 'sentinel'
-          ? kind
-          : 'attach';
-      launch.host.observe({ type: 'route', route, reason });
-      return (kind === 'shared' ? HeadlessSession : TerminalSession).start(launch);
+      const planned = await prepareLaunch(command, given);
+      const moved = await moveSession(planned);
+      // A copy has no saved system prompt of its own to put the primer in.
+      const plan = async (sandbox?: string) => ({
+        ...(await prepareLaunch(command, { ...given, ...moved }, sandbox)),
+        instructions: planned.instructions,
+      });
+      return open(moved ? await plan() : planned).catch(async (error) => {
+        if (!(error instanceof UnseenSandbox)) throw error;
+        return open(await plan(error.profile));
+      });
     },
-    sessions: { find: async (id, env) => findSession(id, env), mergeArgs: mergeResumeArgs },
+    sessions: {
+      find: async (id, env, lastCwd) =>
+        findSession(id, await grokHome(withoutParentGrok(env), command, lastCwd)),
+      mergeArgs: mergeResumeArgs,
+    },
     readTranscript,
   };
+}
+
+function open(launch: GrokLaunch): Promise<Session> {
+  const { kind, reason } = launch.mode;
+  const { name } = launch.strategy;
+  const usual = kind === 'sentinel' ? kind : 'attach';
+  const route = name === 'retrieval' || (name === 'full-text' && launch.pasteIsSafe) ? name : usual;
+  launch.host.observe({ type: 'route', route, reason });
+  return (kind === 'shared' ? HeadlessSession : TerminalSession).start(launch);
 }

@@ -32,7 +32,7 @@ test.each([
 
 describe('the mode', () => {
   const mode = (args, { terminal, strategy = auto(), sandbox } = {}) =>
-    chooseMode({ terminal, strategy, env: {} }, parseArgs(args), sandbox).kind;
+    chooseMode({ terminal, strategy, env: {} }, parseArgs(args), { sandbox }).kind;
 
   test('is the best that keeps every flag', () => {
     expect(mode(['-m', 'x', 'a prompt'])).toBe('shared');
@@ -60,16 +60,20 @@ describe('the mode', () => {
       `${lab.home}/.grok/config.toml`,
       '\ufeff[sandbox]\r\nprofile = "strict"\r\n[permission]\r\nask = ["Bash(*)"]\r\n',
     );
-    expect(readPolicy(lab.env, lab.cwd)).toEqual({ sandbox: 'strict', asksAboutUs: true });
+    expect(readPolicy({ env: lab.env, home: `${lab.home}/.grok`, cwd: lab.cwd })).toEqual({
+      sandbox: 'strict',
+      asksAboutUs: true,
+    });
   });
 
   test('is refused, with the fix, where the agent could not answer', () => {
     const env = { HOME: '/home/u' };
+    const place = { env, home: '/home/u/.grok', cwd: '/work' };
     expect(() => requireSystemInstall('strict', env)).toThrow('under /usr');
-    expect(() => requireWritableStore('strict', '/home/u/.grok/hcom', env, '/work')).toThrow(
+    expect(() => requireWritableStore('strict', '/home/u/.grok/hcom', place)).toThrow(
       'HCOM_GROK_DIR=/home/u/.grok/sessions/hcom',
     );
-    expect(() => requireWritableStore('read-only', '/home/u/.grok/hcom', env, '/work')).not.toThrow();
+    expect(() => requireWritableStore('read-only', '/home/u/.grok/hcom', place)).not.toThrow();
   });
 });
 
@@ -104,7 +108,7 @@ describe('the hook file', () => {
   test.each([null, [], {}, { hook_event_name: 'Stop', session_id: 'claude-style' }])(
     'ignores the input %j',
     (payload) => {
-      expect(parseHook(payload)).toBeUndefined();
+      expect(parseHook({ payload, mark: '' })).toBeUndefined();
     },
   );
 });
@@ -112,14 +116,14 @@ describe('the hook file', () => {
 describe('the keyboard', () => {
   const show = (state) => recordedStates('1.0.41').find(({ name }) => name === state).screen;
 
-  /** A terminal that shows one recorded screen until the paste, and another after it. */
+  /** A terminal that shows one recorded screen until the keys, and another after it. */
   async function wake(before, after, idle = () => true) {
     const written = [];
     const screen = async () => show(written.length === 0 ? before : after);
     const terminal = {
       screen,
       keys: { hold: () => () => {} },
-      paste: (text) => written.push(text),
+      type: (text) => written.push(text),
       write: (keys) => written.push(keys),
       until: async (read) => read(await screen()),
     };
@@ -131,8 +135,8 @@ describe('the keyboard', () => {
     expect(await wake('compact', 'compact sentinel')).toEqual([SENTINEL, '\r']));
   test('types nothing at a dialog', async () =>
     expect(await wake('command permission', 'compact sentinel')).toEqual([]));
-  test('presses no Enter if a dialog opens after the paste', async () =>
+  test('presses no Enter if a dialog opens after the keys', async () =>
     expect(await wake('compact', 'command permission')).toEqual([SENTINEL]));
-  test('presses no Enter if a turn begins after the paste', async () =>
+  test('presses no Enter if a turn begins after the keys', async () =>
     expect(await wake('compact', 'compact sentinel', ({ length }) => length === 0)).toEqual([SENTINEL]));
 });

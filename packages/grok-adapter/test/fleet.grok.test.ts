@@ -6,7 +6,8 @@ import { eventually, GROK_VERSIONS } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
 import { grokRig, untilHungUp } from './grok-rig.ts';
 
-const SHARED = /agent --no-leader stdio/;
+/** The binary itself, which is a child of its launcher. */
+const SHARED = /^\S+\/\.grok\/bin\/grok agent --no-leader stdio/;
 
 describe.concurrent.each(GROK_VERSIONS)('a headless fleet on Grok %s', (version) => {
   test('shares one process, and each agent has its own name, folder and rules', async () => {

@@ -19,9 +19,9 @@ export function once(reply) {
 
 export const quick = { limits: { interruptMs: 200 } };
 
-export async function grokRig({ version, replies = {}, config, env } = {}) {
+export async function grokRig({ version, replies = {}, config, env, install: put } = {}) {
   const install = async (lab) => {
-    await installGrok(lab, version);
+    await (put ?? installGrok)(lab, version);
     Object.assign(lab.env, env);
   };
   const base = await rig({ script: obedient(onText(replies)), install, config });

@@ -1,5 +1,13 @@
 import { execFile, spawnSync } from 'node:child_process';
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { addHooks, grok } from 'hcom-grok/grok';
@@ -164,8 +172,8 @@ describe.concurrent('a launch that cannot work', () => {
   test.each([[[]], [['--no-plan']], [['--fullscreen']]])(
     'headless %j fails on a login by name',
     async (args) => {
-      await using r = await grokRig({ env: { XAI_API_KEY: '' } });
-      writeFileSync(join(r.lab.env.GROK_HOME, 'config.toml'), '');
+      await using r = await grokRig();
+      rmSync(join(r.lab.env.GROK_HOME, 'auth.json'));
       await expect(r.headless({ args })).rejects.toThrow(/wants a login/);
       expect(r.processes(/./)).toEqual([]);
     },

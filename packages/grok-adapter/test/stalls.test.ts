@@ -7,6 +7,7 @@ import { rig } from '../../../test/support/rig.ts';
 
 // It stalls once the host has heard it: on the handshake, or on the answer to a terminal query.
 const STALLS = `#!/bin/sh
+[ "$1" = inspect ] && exit 2
 [ "$1" = --version ] && exec echo 1.0.41
 echo 'Loading the plugins' >&2
 if [ -t 0 ]; then stty raw -echo; printf '\\033[6n'; fi

@@ -5,7 +5,8 @@ import { eventually, GROK_VERSIONS } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
 import { grokRig, once, quick, untilHungUp } from './grok-rig.ts';
 
-const TUI = /grok --rules/;
+/** The binary itself, which is a child of its launcher. */
+const TUI = /^\S+\/\.grok\/bin\/grok --rules/;
 
 describe.concurrent.each(GROK_VERSIONS)('the sentinel on Grok %s', (version) => {
   const sentinel = { strategy: 'sentinel', ...quick };

@@ -1,14 +1,14 @@
 import { copyFileSync } from 'node:fs';
 import { setImmediate as drained } from 'node:timers/promises';
 import type { NewSessionRequest, SessionNotification } from '@agentclientprotocol/sdk';
-import { type AcpClient, HcomError, isFile, type Launch, MAIL_MARK, messageOf } from '@hcom-grok/core';
+import { type AcpClient, HcomError, isFile, type Launch, MAIL_MARK } from '@hcom-grok/core';
 import * as v from 'valibot';
 import type { Dialect } from '../dialects.ts';
+import { wantsLogin } from '../session/login.ts';
 import { readTranscript, transcriptPath } from '../transcript/exchange-log.ts';
 import { Receipts } from './receipts.ts';
 
 const Forked = v.object({ sessionId: v.string() });
-const WantsLogin = v.object({ cause: v.object({ code: v.literal(-32000) }) });
 
 /** The agent's session: opening it, replaying it, and knowing whether it holds the primer. */
 export class Conversation {
@@ -123,7 +123,7 @@ export class Conversation {
 
   /** Some agents save a session only once the model has spoken in it. Until then a new one is as good. */
   async #replaceIfBlank(error: unknown): Promise<void> {
-    const refused = error instanceof HcomError && error.code === 'launch';
+    const refused = error instanceof HcomError && error.code === 'launch' && !wantsLogin(error);
     const exchanges = await readTranscript(this.transcript);
     if (!refused || exchanges.some(({ assistant, tools }) => assistant || tools.length > 0)) throw error;
     await this.#create();
@@ -135,11 +135,7 @@ export class Conversation {
   }
 
   #step<T>(name: string, work: Promise<T>): Promise<T> {
-    return this.#client.phase(name, work, this.#launch.signal).catch((error) => {
-      if (!v.is(WantsLogin, error)) throw error;
-      const fix = 'It wants a login: run it once in a terminal and sign in, or set its API key.';
-      throw new HcomError('launch', messageOf(error), { fix, cause: error });
-    });
+    return this.#client.phase(name, work, this.#launch.signal);
   }
 
   #cannot(verb: string): HcomError {

@@ -10,6 +10,7 @@ import {
   type Exit,
   findProgram,
   type Launch,
+  logError,
   messageOf,
   permissionAnswer,
   type Session,
@@ -30,7 +31,9 @@ import {
   updated,
 } from '../records/tool-calls.ts';
 import { VERBATIM } from '../strategies.ts';
+import type { AcpAgentOptions } from '../tool.ts';
 import { appendExchange } from '../transcript/exchange-log.ts';
+import { withLogin } from './login.ts';
 import { type Answer, outcomeOf, usageOf } from './turn-end.ts';
 
 interface Turn {
@@ -71,13 +74,16 @@ export class HeadlessSession implements Session {
     });
   }
 
-  static async start(command: string, args: readonly string[], launch: Launch): Promise<HeadlessSession> {
+  static async start(
+    { command, args = [], authMethod }: AcpAgentOptions,
+    launch: Launch,
+  ): Promise<HeadlessSession> {
     const { cwd, host, signal } = launch;
     const env = { ...DEFAULT_ENV, ...launch.env };
     const fix = 'Install it, or give its path as the command, and its arguments apart from it.';
     const program = findProgram(command.includes('/') ? resolve(cwd, command) : command, env, fix);
     let session: HeadlessSession | undefined;
-    const client = await AcpClient.start(program, args, {
+    const client = await AcpClient.start(program, [...args, ...launch.defaultArgs, ...launch.args], {
       cwd,
       env,
       signal,
@@ -89,7 +95,8 @@ export class HeadlessSession implements Session {
     });
     try {
       session = new HeadlessSession(client, launch);
-      await session.#conversation.open();
+      const conversation = session.#conversation;
+      await withLogin(client, authMethod, signal, () => conversation.open());
     } catch (error) {
       await (session ?? client).stop();
       throw error;
@@ -195,8 +202,9 @@ export class HeadlessSession implements Session {
         ...ending,
         at,
       });
-    } catch {
+    } catch (error) {
       // A full disk must not cost the turn its receipt or its reply.
+      logError('saving a transcript')(error);
     }
   }
 

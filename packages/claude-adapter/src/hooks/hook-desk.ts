@@ -1,5 +1,10 @@
-import { type HookCall, isPreapproved, type Launch } from '@hcom-grok/core';
+import { join } from 'node:path';
+import { type HookCall, isFile, isPreapproved, type Launch } from '@hcom-grok/core';
+import { findTranscript } from '../records/saved-session.ts';
 import { type HookEvent, type Place, readPayload } from './payload.ts';
+
+/** Each Claude gives its hooks its own process id here, so a copy that the agent starts has another. */
+export const PID_VARIABLE = 'CLAUDE_PID';
 
 export interface HookListener {
   /** A session came to the front, or was compacted. */
@@ -35,11 +40,12 @@ export class HookDesk {
     this.#waiting.text = text;
   }
 
-  async answer({ payload, parent }: HookCall): Promise<object | undefined> {
+  async answer({ payload, mark }: HookCall): Promise<object | undefined> {
+    const pid = Number(mark);
     const event = readPayload(payload);
     // Nothing that the agent starts can run before its own first hook.
-    if (event?.name === 'SessionStart') this.#pid ??= parent;
-    if (!event || parent !== this.#pid) return;
+    if (event?.name === 'SessionStart') this.#pid ??= pid;
+    if (!event || pid !== this.#pid) return;
     const output = await this.#output(event);
     return output && { hookSpecificOutput: { hookEventName: event.name, ...output } };
   }
@@ -54,7 +60,11 @@ export class HookDesk {
     if (name === 'CwdChanged') return { watchPaths };
     if (subagent) return;
     if (name === 'SessionStart') {
-      this.#listener.entered(place);
+      // For a session that was resumed in another folder, Claude names a file that it never writes.
+      const found = isFile(place.transcript)
+        ? undefined
+        : await findTranscript(join(place.transcript, '../..'), place.id);
+      this.#listener.entered({ ...place, transcript: found ?? place.transcript });
       return { additionalContext: primer, watchPaths };
     }
     const waiting: { text?: string } = {};

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { type Env, readText, writeAtomically } from '@hcom-grok/core';
-import { userHome } from '../home.ts';
+import { stateFolder } from '../home.ts';
 import { HOOK_FILE } from './hook-file.ts';
 
 const FILES = {
@@ -15,8 +15,7 @@ const FILES = {
  */
 export function installPlugin(env: Env): string {
   const version = createHash('sha256').update(HOOK_FILE).digest('hex').slice(0, 12);
-  const state = env.XDG_STATE_HOME || join(userHome(env), '.local', 'state');
-  const folder = resolve(state, 'hcom-grok', `claude-plugin-${version}`);
+  const folder = join(stateFolder(env), `claude-plugin-${version}`);
   for (const [name, text] of Object.entries(FILES))
     if (readText(join(folder, name)) !== text) writeAtomically(join(folder, name), text);
   return folder;

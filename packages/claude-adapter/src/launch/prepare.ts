@@ -1,7 +1,7 @@
-import { type Env, findProgram, HcomError, type Launch } from '@hcom-grok/core';
+import { type Env, HcomError, type Launch } from '@hcom-grok/core';
 import { launchArgs } from '../args/launch-args.ts';
 import type { Args } from '../args/parse-args.ts';
-import { withoutParentClaude } from '../home.ts';
+import { envInsideClaude, findClaude, withoutParentClaude } from '../home.ts';
 import { installPlugin } from '../hooks/install.ts';
 import { REWAKE_VARIABLE } from '../hooks/rewake.ts';
 import { findSession } from '../records/saved-session.ts';
@@ -14,18 +14,21 @@ export interface Setup {
   /** The arguments that load our hooks. */
   plugin: string[];
   env: Env;
+  /** The same as Claude sees it, after any wrapper. It says where Claude's files are. */
+  insideEnv: Env;
   /** To follow the route's reason. */
   warning: string;
 }
 
 export async function prepareLaunch(command: string, launch: Launch): Promise<Setup> {
   const { origin } = launch;
-  // Claude refuses to resume a session that never had a prompt, and a new one is the same thing.
-  const empty = origin.type !== 'new' && !(await findSession(origin.sessionId, launch.env));
-  const args = launchArgs(launch, empty);
   const env = { ...withoutParentClaude(launch.env), [REWAKE_VARIABLE]: undefined };
-  const program = findProgram(command, env, 'Install Claude Code: npm install -g @anthropic-ai/claude-code');
-  const layers = readSettings(args, launch.cwd, env).toReversed();
+  const program = findClaude(command, env);
+  const insideEnv = await envInsideClaude(command, env, launch.cwd);
+  // Claude refuses to resume a session that never had a prompt, and a new one is the same thing.
+  const empty = origin.type !== 'new' && !(await findSession(origin.sessionId, insideEnv));
+  const args = launchArgs(launch, empty);
+  const layers = readSettings(args, launch.cwd, insideEnv).toReversed();
   if (layers.find((layer) => layer.disableAllHooks !== undefined)?.disableAllHooks)
     throw new HcomError('config', "Claude Code's settings have disableAllHooks, and mail depends on hooks.", {
       fix: 'Launch with --settings \'{"disableAllHooks":false}\'.',
@@ -35,5 +38,5 @@ export async function prepareLaunch(command: string, launch: Launch): Promise<Se
     ? `it can reach ${launch.server}`
     : `sandbox.filesystem.allowWrite lists ${launch.stateDir}`;
   const warning = sandboxed ? `; from its sandbox it can answer only if ${need}` : '';
-  return { program, args, env, warning, plugin: ['--plugin-dir', installPlugin(env)] };
+  return { program, args, env, insideEnv, warning, plugin: ['--plugin-dir', installPlugin(env)] };
 }

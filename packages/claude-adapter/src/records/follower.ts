@@ -1,4 +1,4 @@
-import { type Host, LineTail } from '@hcom-grok/core';
+import { type Host, LineTail, logError } from '@hcom-grok/core';
 import type { Place } from '../hooks/payload.ts';
 import { Conversation, type Ending } from './conversation.ts';
 import { decodeRow, type Row } from './row.ts';
@@ -46,7 +46,8 @@ export class Follower {
         for (const observation of conversation.add(row)) this.#host.observe(observation);
         if (conversation.isLive(row)) this.#onRow(row);
       }, restart);
-    } catch {
+    } catch (error) {
+      logError("reading Claude's transcript")(error);
       // The file went away under the read. Until it is back there are no receipts, which is safe.
     }
   }

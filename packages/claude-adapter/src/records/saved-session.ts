@@ -15,15 +15,19 @@ export async function findSession(
   lastCwd?: string,
 ): Promise<{ cwd: string; transcript?: string } | undefined> {
   if (!v.is(SessionId, id)) return;
-  const projects = join(claudeHome(env), 'projects');
-  const folders = await readdir(projects).catch(() => []);
-  const transcript = folders.map((folder) => join(projects, folder, `${id}.jsonl`)).find(isFile);
+  const transcript = await findTranscript(join(claudeHome(env), 'projects'), id);
   const cwd = transcript && (await firstFolder(transcript));
-  if (cwd) return { cwd, transcript };
+  if (cwd) return { cwd: lastCwd ?? cwd, transcript };
   return lastCwd && existsSync(join(claudeHome(env), 'session-env', id)) ? { cwd: lastCwd } : undefined;
 }
 
-/** Later rows follow the shell's `cd`, and Claude resumes a session only where it began. */
+/** A session's file stays with the folder where it began, wherever it is resumed. */
+export async function findTranscript(projects: string, id: string): Promise<string | undefined> {
+  const folders = existsSync(projects) ? await readdir(projects) : [];
+  return folders.map((folder) => join(projects, folder, `${id}.jsonl`)).find(isFile);
+}
+
+/** Later rows follow the shell's `cd`. */
 async function firstFolder(transcript: string): Promise<string | undefined> {
   let cwd: string | undefined;
   await scanFile(transcript, (line) => {

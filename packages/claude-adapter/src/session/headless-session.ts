@@ -9,6 +9,7 @@ import {
   type HookCall,
   type Launch,
   onLines,
+  type Scratch,
   type Session,
   startChild,
 } from '@hcom-grok/core';
@@ -60,10 +61,10 @@ export class HeadlessSession implements Session {
   #running = false;
   #poll: NodeJS.Timeout | undefined;
 
-  constructor(launch: Launch, setup: Setup) {
+  constructor(launch: Launch, setup: Setup, scratch: Scratch) {
     const { host, cwd } = launch;
     // With no terminal Claude skips its question, and would run whatever hooks the folder holds.
-    if (!isTrusted(cwd, setup.env)) throw obstacleError('trust', cwd);
+    if (!isTrusted(cwd, setup.insideEnv)) throw obstacleError('trust', cwd);
     this.#launch = launch;
     this.#setup = setup;
     this.#follower = new Follower(host, ({ uuid }) => {
@@ -84,11 +85,12 @@ export class HeadlessSession implements Session {
       const message = decodeMessage(line);
       if (message) this.#receive(message);
     });
-    this.exited = this.#child.exited.then((exit) => {
+    this.exited = this.#child.exited.then(async (exit) => {
       stdout.destroy();
       clearInterval(this.#poll);
       for (const request of this.#permissions.values()) request.abort();
       this.#follower.read();
+      await scratch.remove();
       return exit;
     });
   }

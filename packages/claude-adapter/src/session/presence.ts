@@ -1,6 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { type Env, parseJson, readText } from '@hcom-grok/core';
+import { type Env, logError, parseJson, readText } from '@hcom-grok/core';
 import * as v from 'valibot';
 import { claudeHome } from '../home.ts';
 
@@ -18,8 +18,8 @@ const pathOf = (pid: number, env: Env) => join(claudeHome(env), 'sessions', `${p
 export function readPresence(pid: number, env: Env): Presence | undefined {
   try {
     return parseJson(Presence, readText(pathOf(pid, env)) ?? '');
-  } catch {
-    return undefined;
+  } catch (error) {
+    return logError("reading Claude's status")(error);
   }
 }
 
@@ -27,7 +27,10 @@ export function readPresence(pid: number, env: Env): Presence | undefined {
 export function watchPresence(pid: number, env: Env, onChange: () => void): FSWatcher | undefined {
   const path = pathOf(pid, env);
   try {
-    return watch(dirname(path), (_, file) => file === basename(path) && onChange()).on('error', () => {});
+    return watch(dirname(path), (_, file) => file === basename(path) && onChange()).on(
+      'error',
+      logError("watching Claude's status"),
+    );
   } catch {
     return undefined;
   }

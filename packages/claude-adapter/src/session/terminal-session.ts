@@ -8,13 +8,14 @@ import {
   lastWords,
   type Observation,
   Pulse,
+  type Scratch,
   type Session,
   TerminalHost,
 } from '@hcom-grok/core';
 import { formatArgs } from '../args/parse-args.ts';
 import { HookDesk } from '../hooks/hook-desk.ts';
 import { Rewake } from '../hooks/rewake.ts';
-import { obstacleError, readObstacle } from '../launch/obstacles.ts';
+import { describeObstacle, obstacleError, readObstacle } from '../launch/obstacles.ts';
 import type { Setup } from '../launch/prepare.ts';
 import { readSettings, whyInboxHolds } from '../launch/settings.ts';
 import { Follower } from '../records/follower.ts';
@@ -45,9 +46,9 @@ export class TerminalSession implements Session {
   #watcher: FSWatcher | undefined;
   #exit: Exit | undefined;
 
-  constructor(launch: Launch, setup: Setup, folder: string) {
+  constructor(launch: Launch, setup: Setup, scratch: Scratch) {
     const { host, cwd, terminal } = launch;
-    const rewake = new Rewake(folder);
+    const rewake = new Rewake(scratch.path);
     this.#launch = launch;
     this.#setup = setup;
     this.#wakes = new Wakes(rewake);
@@ -68,12 +69,13 @@ export class TerminalSession implements Session {
       onKey: () => host.observe({ type: 'key' }),
       onOutput: () => this.#changed.fire(),
     });
-    this.exited = this.#terminal.exited.then((exit) => {
+    this.exited = this.#terminal.exited.then(async (exit) => {
       this.#exit = exit;
       clearTimeout(this.#timer);
       this.#watcher?.close();
       this.#follower.read();
       this.#changed.fire();
+      await scratch.remove();
       return exit;
     });
   }
@@ -95,7 +97,7 @@ export class TerminalSession implements Session {
       if (this.#desk.pid !== undefined) return this.#status !== 'starting';
       const obstacle = readObstacle(screen);
       if (obstacle && terminal === 'hidden') throw obstacleError(obstacle, cwd);
-      const reason = obstacle ? `it shows its ${obstacle} screen` : 'its hooks have not reported yet';
+      const reason = obstacle ? `it shows ${describeObstacle(obstacle)}` : 'its hooks have not reported yet';
       this.#report({ type: 'status', status: 'starting', reason });
     };
     await this.#changed.until(check, { signal });
@@ -154,8 +156,8 @@ export class TerminalSession implements Session {
   #refresh(): void {
     const { pid } = this.#desk;
     if (pid === undefined || this.#exit) return;
-    this.#watcher ??= watchPresence(pid, this.#setup.env, () => this.#refresh());
-    const presence = readPresence(pid, this.#setup.env);
+    this.#watcher ??= watchPresence(pid, this.#setup.insideEnv, () => this.#refresh());
+    const presence = readPresence(pid, this.#setup.insideEnv);
     if (presence) this.#reader.sawPresence(presence);
     if (presence) this.#wakes.socketPath = presence.messagingSocketPath;
     this.#follower.read();
@@ -184,10 +186,11 @@ export class TerminalSession implements Session {
 
   /** Reports the route, and returns whether it is the socket. Claude reloads its settings, so we do too. */
   #route(): boolean {
-    const { args, env, warning } = this.#setup;
+    const { args, insideEnv, warning } = this.#setup;
     const { cwd, strategy } = this.#launch;
     const objection = strategy.channels.includes('socket')
-      ? (whyInboxHolds(args, readSettings(args, cwd, env), this.#permissionMode) ?? this.#wakes.socketFault)
+      ? (whyInboxHolds(args, readSettings(args, cwd, insideEnv), this.#permissionMode) ??
+        this.#wakes.socketFault)
       : `the strategy is ${strategy.name}`;
     const reason = `${objection ?? 'its inbox socket takes mail'}${warning}`;
     this.#report({ type: 'route', route: objection ? 'rewake' : 'socket', reason });

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
-import { type Bus, foldName, readTranscriptFile, type TranscriptRange } from 'hcom-grok';
+import { type Bus, foldName, killAgents, readTranscriptFile, type TranscriptRange } from 'hcom-grok';
 import { formatExchange } from '../format/transcript.ts';
 import { define, type Invocation, refuseInsideAgent, wholeNumber, withBus } from '../invocation.ts';
 import { oneLine, print, printJson } from '../output.ts';
@@ -73,13 +73,11 @@ export function addAgentCommands({ program }: Invocation): void {
     'kill all',
   )
     .option('--json', 'print the names that were ended')
-    .action((targets: string[], { json }: { json?: boolean }) =>
-      withBus(async (bus) => {
-        const names = await bus.kill(targets);
-        if (json) printJson(names);
-        else print(names.length > 0 ? `Ended ${names.join(', ')}.` : 'No such agent was running.');
-      }),
-    );
+    .action(async (targets: string[], { json }: { json?: boolean }) => {
+      const names = await killAgents(targets);
+      if (json) printJson(names);
+      else print(names.length > 0 ? `Ended ${names.join(', ')}.` : 'No such agent was running.');
+    });
 }
 
 function parseRange(typed: string): TranscriptRange {

@@ -35,7 +35,7 @@ function withLaunchFlags({ literal }: Invocation, command: Command): Command {
     .option('--dir <folder>', 'the folder that it works in')
     .option('--headless', 'no terminal: return once it is ready')
     .option('--terminal <where>', 'here, tmux, hidden, or a command that opens a window')
-    .option('--strategy <name>', 'how mail gets in; Grok has auto, sentinel, attach, retrieval, full-text')
+    .option('--strategy <name>', "how mail gets in: auto, retrieval, or one of the tool's own")
     .option('--json', 'print the new members as `list --json` does');
 }
 
@@ -67,13 +67,14 @@ export function addLaunchCommands(invocation: Invocation): void {
   invocation.counted.add(acp);
   withLaunchFlags(invocation, acp)
     .usage('[options] -- COMMAND...')
+    .option('--auth-method <id>', 'how it logs in, if it wants to and has several ways')
     .allowExcessArguments()
-    .action((flags: LaunchFlags, { args: stray }: Command) => {
+    .action(({ authMethod, ...flags }: LaunchFlags & { authMethod?: string }, { args: stray }: Command) => {
       const [command, ...args] = invocation.verbatim ?? [];
       if (!command || stray.length > 0)
         throw usage("Put the agent's command after --, as in `hcom-grok acp -- gemini --acp`.");
       return start(invocation, { ...flags, headless: true }, async (bus, options) =>
-        bus.launchMany(count, (await import('hcom-grok/acp')).acp({ command, args }), options),
+        bus.launchMany(count, (await import('hcom-grok/acp')).acp({ command, args, authMethod }), options),
       );
     });
 
@@ -88,7 +89,6 @@ export function addLaunchCommands(invocation: Invocation): void {
       .action((name: string, args: string[], flags: LaunchFlags) => {
         if (name.startsWith('-'))
           throw usage(`Put the name first, as in \`hcom-grok ${verb} NAME ${name}\`.`);
-        if (flags.dir !== undefined) throw usage('A session stays in its own folder.', 'Leave out --dir.');
         return start(invocation, flags, async (bus, options) => [
           await bus[verb](name, { ...options, args: toolArgs(args) }),
         ]);

@@ -36,7 +36,8 @@ export function addSetupCommands(invocation: Invocation): void {
     .addArgument(new Argument('[tool]').choices(['grok', 'grok-build']))
     .option('--json', 'print {path, state}')
     .action(async (action: keyof typeof HOOK_ACTIONS, _tool: unknown, { json }: { json?: boolean }) => {
-      const status = (await import('hcom-grok/grok'))[HOOK_ACTIONS[action]]();
+      const adapter = await import('hcom-grok/grok');
+      const status = adapter[HOOK_ACTIONS[action]]({ GROK_HOME: await adapter.grokHome() });
       if (json) printJson(status);
       else print(`Grok's hooks are ${HOOK_STATES[status.state]}: ${status.path}`);
     });

@@ -22,11 +22,12 @@ const NOT_FOR_TUI = ['add-dir', 'cd', 'no-daemon'];
 
 export function planArgs(
   launch: Pick<Launch, 'args' | 'defaultArgs' | 'cwd' | 'origin' | 'terminal'>,
+  realFolder = (path: string) => path,
 ): ArgsPlan {
   const { origin } = launch;
   const args = overlay(parseArgs(launch.defaultArgs), parseArgs(launch.args));
   if (!launch.terminal) refuseTerminalOnly(args);
-  const cwd = resolve(launch.cwd, valuesOf(args, 'cd').at(-1) ?? '.');
+  const cwd = realFolder(resolve(launch.cwd, valuesOf(args, 'cd').at(-1) ?? '.'));
   const images = valuesOf(args, 'image').flatMap((list) => list.split(','));
   const imagePaths = images.map((path) => resolve(launch.cwd, path));
   // The TUI refuses to resume with permission flags, so each thread gets them from us.

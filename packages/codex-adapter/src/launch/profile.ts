@@ -8,10 +8,9 @@ const PATH_KEY = /^(?:writable_roots|\w+_(?:file|json|dir|home))$/;
 const MAY_HOLD_SECRETS = /^(?:mcp_servers|set|env|query_params|\w*headers|\w*bearer_token)$/;
 
 /** The app-server takes no --profile, so the profile's file becomes settings. */
-export function readProfile(home: string, name: string | undefined): Table {
-  if (name === undefined) return {};
+export function readProfile(home: string, name: string): Table {
   const file = join(home, `${name}.config.toml`);
-  const text = readText(file);
+  const text = readText(file, { strict: true });
   if (text === undefined)
     throw new HcomError('not-found', `Codex has no profile "${name}".`, {
       fix: `Create ${file}, or leave out --profile.`,

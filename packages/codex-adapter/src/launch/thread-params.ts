@@ -1,5 +1,5 @@
 import { delimiter } from 'node:path';
-import type { Env } from '@hcom-grok/core';
+import { type Env, SHELL_STARTUP_VARIABLES } from '@hcom-grok/core';
 import * as v from 'valibot';
 import type { ServerConfig, ThreadParams } from '../server/protocol.ts';
 import { expand, merge, type Table, yieldTo } from './table.ts';
@@ -59,6 +59,7 @@ export function threadParams(asked: ThreadParams, setup: ThreadSetup, place: Thr
           PATH: ownPath === undefined ? PATH : [PATH.split(delimiter)[0], ownPath].join(delimiter),
           HCOM_GROK_AGENT,
           HCOM_GROK_DIR,
+          ...Object.fromEntries(SHELL_STARTUP_VARIABLES.map((name) => [name, setup.env[name]])),
         },
       },
     }),

@@ -1,4 +1,4 @@
-import { type Deferred, deferred, HcomError, parseJson } from '@hcom-grok/core';
+import { type Deferred, deferred, HcomError, logError, parseJson } from '@hcom-grok/core';
 import type { WebSocket } from 'ws';
 import { Frame } from './protocol.ts';
 
@@ -21,7 +21,7 @@ export class Link {
       else this.onFrame(frame, text);
     });
     // A failure closes the socket too.
-    socket.on('error', () => {});
+    socket.on('error', logError("connected to Codex's app-server"));
     this.closed = new Promise((resolve) => socket.on('close', () => resolve()));
     void this.closed.then(() => {
       for (const call of this.#calls.values()) call.resolve({ error: { message: 'its app-server hung up' } });

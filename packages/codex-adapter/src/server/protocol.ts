@@ -2,6 +2,11 @@ import * as v from 'valibot';
 
 const Table = v.record(v.string(), v.unknown());
 
+export const HELLO = {
+  clientInfo: { name: 'hcom-grok', version: '1' },
+  capabilities: { experimentalApi: true },
+};
+
 /** A request has an id and a method, a notification only a method, and a response only an id. */
 export const Frame = v.looseObject({
   id: v.optional(v.union([v.string(), v.number()])),

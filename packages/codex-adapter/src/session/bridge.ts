@@ -1,4 +1,4 @@
-import { type Host, messageOf, parseJson } from '@hcom-grok/core';
+import { type Host, logError, messageOf, parseJson } from '@hcom-grok/core';
 import * as v from 'valibot';
 import type { WebSocket } from 'ws';
 import type { Link } from '../server/link.ts';
@@ -72,7 +72,7 @@ export class Bridge {
     await this.#link
       .call('thread/read', { threadId })
       .then((thread) => this.#follow(thread))
-      .catch(() => {});
+      .catch(logError('following a Codex thread'));
     this.#link.send(text);
     if (threadId === this.#driver.thread?.id) this.#host.observe({ type: 'prompted' });
   }

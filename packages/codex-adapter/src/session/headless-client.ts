@@ -3,12 +3,10 @@ import * as v from 'valibot';
 import type { ArgsPlan } from '../launch/plan.ts';
 import type { AppServer } from '../server/app-server.ts';
 import type { Link } from '../server/link.ts';
-import { type Frame, Opened, textInput } from '../server/protocol.ts';
+import { type Frame, HELLO, Opened, textInput } from '../server/protocol.ts';
 import { readQuestion } from '../server/questions.ts';
 import type { Driver } from './driver.ts';
 import type { Client } from './terminal-client.ts';
-
-const HELLO = { clientInfo: { name: 'hcom-grok', version: '1' }, capabilities: { experimentalApi: true } };
 
 /** Drives the app-server with no TUI. */
 export async function headlessClient(

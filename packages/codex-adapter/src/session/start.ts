@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import { HcomError, type Launch, type Session } from '@hcom-grok/core';
 import { codexHome, findCodex } from '../home.ts';
 import { planArgs } from '../launch/plan.ts';
@@ -11,14 +11,11 @@ import { terminalClient } from './terminal-client.ts';
 
 export async function start(command: string, launch: Launch): Promise<Session> {
   const { env, primer, signal } = launch;
-  const plan = planArgs(launch);
+  const plan = planArgs(launch, realFolder);
   const { cwd } = plan;
-  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
-    throw new HcomError('not-found', `The folder ${cwd} does not exist.`, {
-      fix: 'Create it, or give --cd another.',
-    });
   const program = findCodex(command, env);
-  const profile = readProfile(codexHome(env), plan.profile);
+  const profile =
+    plan.profile === undefined ? {} : readProfile(await codexHome(command, env, cwd), plan.profile);
   const folders = [...plan.addedFolders, ...(launch.preapprove && !launch.server ? [launch.stateDir] : [])];
   const driver = new Driver(launch, cwd, { profile, flags: tableOf(plan.settings), folders, primer, env });
 
@@ -59,4 +56,12 @@ export async function start(command: string, launch: Launch): Promise<Session> {
       await exited;
     },
   };
+}
+
+/** Codex trusts a folder by its real path, which is all that a plain `codex` sees of its own. */
+function realFolder(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path);
+  throw new HcomError('not-found', `The folder ${path} does not exist.`, {
+    fix: 'Create it, or give --cd another.',
+  });
 }

@@ -1,4 +1,4 @@
-import { HcomError, type Launch, lastWords, type Session, TerminalHost } from '@hcom-grok/core';
+import { HcomError, type Launch, lastWords, logError, type Session, TerminalHost } from '@hcom-grok/core';
 import type { ArgsPlan } from '../launch/plan.ts';
 import type { AppServer } from '../server/app-server.ts';
 import { openRelay, type Relay } from '../server/relay.ts';
@@ -20,11 +20,12 @@ export async function terminalClient(
 ): Promise<Client> {
   const { host, terminal } = launch;
   const relay = await openRelay(launch.env, async (tui) => {
-    tui.on('error', () => {}).pause();
+    tui.on('error', logError("connected to Codex's TUI")).pause();
     try {
       new Bridge(tui, await server.connect(), driver, host);
       tui.resume();
-    } catch {
+    } catch (error) {
+      logError("joining Codex's TUI to its app-server")(error);
       tui.terminate();
     }
   });

@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
-import { isFile, LineTail, MAIL_MARK, type Observation, Pulse } from '@hcom-grok/core';
+import { isFile, LineTail, logError, MAIL_MARK, type Observation, Pulse } from '@hcom-grok/core';
 import * as v from 'valibot';
 import { Conversation } from '../records/conversation.ts';
 import { scanInherited } from '../records/rollouts.ts';
@@ -73,7 +73,7 @@ export class Thread {
       // Codex saves a thread only once it holds something, and one that is not saved cannot be resumed.
       await this.instruct(GREETING);
     }
-    this.#watcher = watch(rollout, () => this.#read()).on('error', () => {});
+    this.#watcher = watch(rollout, () => this.#read()).on('error', logError("watching Codex's rollout"));
     this.#read();
   }
 

@@ -76,7 +76,11 @@ export class AcpClient implements AcpConnection {
     const outcome = work.then(
       (value) => ({ value }),
       (error) =>
-        Promise.reject(failure('launch', `failed during ${name}: ${describeAcpError(error)}`, error)),
+        Promise.reject(
+          error instanceof HcomError
+            ? error
+            : failure('launch', `failed during ${name}: ${describeAcpError(error)}`, error),
+        ),
     );
     const finished = await abortable(within(PHASE_MS, outcome), signal);
     if (!finished) throw failure('timeout', `stalled during ${name}`);

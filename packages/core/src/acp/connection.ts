@@ -1,5 +1,7 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import * as v from 'valibot';
+import { HcomError } from '../errors.ts';
+import { explainMissingModule } from '../process/require.ts';
 import { parseJson } from '../util/files.ts';
 
 /** Carries whole messages, as JSON text. */
@@ -37,7 +39,9 @@ export async function connectAcp(
   wire: AcpWire,
   handlers: AcpHandlers = {},
 ): Promise<AcpConnection & { greet(): Promise<acp.InitializeResponse> }> {
-  const sdk = await import('@agentclientprotocol/sdk');
+  const sdk = await import('@agentclientprotocol/sdk').catch((error) =>
+    Promise.reject(explainMissingModule(error)),
+  );
   const { onPermission, onUpdate } = handlers;
   const app = sdk.client({ name: 'hcom-grok' });
   if (onPermission)
@@ -45,7 +49,19 @@ export async function connectAcp(
   if (onUpdate) app.onNotification('session/update', ({ params }) => onUpdate(params));
   const { agent } = app.connect(streamOf(wire, handlers));
   const greeting = { protocolVersion: sdk.PROTOCOL_VERSION, clientCapabilities: {} };
-  return { agent, greet: () => agent.request('initialize', greeting) };
+  const greet = async () => {
+    const info: acp.InitializeResponse = await agent.request('initialize', greeting);
+    // An agent that lacks our version answers with its own, and the client must then disconnect.
+    if (info.protocolVersion === sdk.PROTOCOL_VERSION) return info;
+    throw new HcomError(
+      'launch',
+      `The agent speaks version ${info.protocolVersion} of ACP, and hcom-grok speaks ${sdk.PROTOCOL_VERSION}.`,
+      {
+        fix: `Update ${info.protocolVersion < sdk.PROTOCOL_VERSION ? 'the agent' : 'hcom-grok'}.`,
+      },
+    );
+  };
+  return { agent, greet };
 }
 
 /** The SDK would answer every unknown request with an error, and print what it cannot parse. */

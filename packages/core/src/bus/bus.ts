@@ -1,10 +1,12 @@
-import { HcomError } from '../errors.ts';
+import { HcomError, hasCode } from '../errors.ts';
 import type { BusEvent, EventFilter } from '../events.ts';
 import { type Command, callHost, notRunning } from '../host/commands.ts';
 import { readIdentity } from '../host/identity.ts';
 import type { LaunchOptions, ResumeOptions } from '../host/launch-options.ts';
 import type { Launched, Launcher } from '../host/launcher.ts';
-import { EVERYONE, foldName, parseName, USER, unknownName } from '../mail/names.ts';
+import { runningHere, stopHere } from '../host/roster.ts';
+import { foldName, parseName, USER, unknownName } from '../mail/names.ts';
+import { explainMissingModule } from '../process/require.ts';
 import type { Settings, ToolLoaders } from '../settings.ts';
 import { releaseParked } from '../store/deliveries.ts';
 import {
@@ -28,6 +30,7 @@ import type { NumberedExchange, TranscriptRange } from '../transcript/exchange.t
 import { Agent } from './agent.ts';
 import { type EventOptions, recentEvents, streamEvents } from './event-stream.ts';
 import { takeBack } from './inbox.ts';
+import { isMeant, killWithoutStore } from './kill.ts';
 import { JoinedMember, Member } from './member.ts';
 
 const MAX_AT_ONCE = 200;
@@ -151,13 +154,22 @@ export class Bus implements AsyncDisposable {
 
   /** Ends the running agents that these names, tags or `all` stand for, and returns their names. */
   async kill(targets: string | readonly string[]): Promise<string[]> {
-    const members = await this.members({ all: true });
+    const wanted = [targets].flat();
+    let members: MemberInfo[];
+    try {
+      members = await this.members({ all: true });
+    } catch (error) {
+      return killWithoutStore(this.#settings, wanted, error);
+    }
     const agents = members.filter(({ tool, status }) => tool !== null && status !== 'stopped');
+    // An agent whose host has lost touch with the store lists as stopped, and still runs.
+    const running = [...agents, ...runningHere(this.#settings)];
     const doomed = new Set<string>();
-    for (const target of [targets].flat().map(foldName)) {
-      const isMeant = ({ name, tag }: MemberInfo) => [name, tag, EVERYONE].includes(target);
-      if (!members.some(isMeant)) throw unknownName(target, await this.#store.read(knownNames));
-      for (const { name } of agents.filter(isMeant)) doomed.add(name);
+    for (const target of wanted) {
+      const meant = running.filter((agent) => isMeant(target, agent));
+      if (meant.length === 0 && !members.some((member) => isMeant(target, member)))
+        throw unknownName(foldName(target), await this.#store.read(knownNames));
+      for (const { name } of meant) doomed.add(name);
     }
     await Promise.all([...doomed].map((name) => this.#handle({ name }).stop()));
     return [...doomed];
@@ -237,6 +249,10 @@ export class Bus implements AsyncDisposable {
   #getLauncher(): Promise<Launcher> {
     this.#launcher ??= import('../host/launcher.ts').then(
       ({ Launcher }) => new Launcher(this.#store, this.#settings, this.#loaders),
+      (error) => {
+        this.#launcher = undefined;
+        throw explainMissingModule(error);
+      },
     );
     return this.#launcher;
   }
@@ -260,7 +276,13 @@ export class Bus implements AsyncDisposable {
     if (command.type === 'approve' || command.type === 'deny')
       this.#refuseInsideAgent('answer a permission request');
     const hosted = (await this.#launcher)?.local.agents.get(name);
-    return hosted ? hosted.execute(command) : callHost(this.#store, name, command);
+    if (hosted) return hosted.execute(command);
+    const here = command.type === 'stop' ? runningHere(this.#settings, name) : [];
+    await Promise.all(here.map(stopHere));
+    // A successor on another machine may have the name by now, so the store is asked all the same.
+    return callHost(this.#store, name, command).catch((error) => {
+      if (here.length === 0 || !hasCode(error, 'store', 'not-found')) throw error;
+    });
   }
 
   #keepPruned(): void {

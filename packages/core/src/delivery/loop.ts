@@ -1,4 +1,5 @@
 import { messageOf } from '../errors.ts';
+import { logError } from '../log.ts';
 import type { Observation, Session } from '../tool.ts';
 import { coalesce } from '../util/coalesce.ts';
 import type { AckPolicy } from './ack-policy.ts';
@@ -38,9 +39,10 @@ export class DeliveryLoop {
       await this.#pass();
       this.#runAt(this.#nextDeadline(began));
     } catch (error) {
+      logError('delivering mail')(error);
       this.#stale = { mail: true, states: true };
       this.#options.mailbox.waiting(messageOf(error));
-      await this.#options.mailbox.flush().catch(() => {});
+      await this.#options.mailbox.flush().catch(logError('delivering mail'));
       this.#runAt(this.#options.clock.now() + RETRY_MS);
     }
   });

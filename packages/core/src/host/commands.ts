@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { type ErrorCode, HcomError, messageOf } from '../errors.ts';
+import { logError } from '../log.ts';
 import { FOLLOWERS } from '../store/backend.ts';
 import { isRunning, queueCommand, requireMember } from '../store/members.ts';
 import type { Store } from '../store/store.ts';
@@ -36,7 +37,17 @@ export const notRunning = (name: string): HcomError =>
     fix: `Start it again with \`hcom-grok resume ${name}\`.`,
   });
 
-const PATIENCE_MS = 30_000;
+export const PATIENCE_MS = 30_000;
+
+export const silentHost = (name: string): HcomError =>
+  new HcomError('timeout', `The host of ${name} did not answer.`, {
+    fix: 'Check whether its process is suspended, or cut off from the store.',
+  });
+
+const tooNew = (name: string): HcomError =>
+  new HcomError('conflict', `The host of ${name} is an older hcom-grok, which does not have this command.`, {
+    fix: `Run \`hcom-grok kill ${name}\`, then \`hcom-grok resume ${name}\`.`,
+  });
 
 /** Has an agent's host run a command. It goes through the store, so it needs no socket and crosses machines. */
 export async function callHost(store: Store, name: string, command: Command): Promise<unknown> {
@@ -60,10 +71,7 @@ export async function callHost(store: Store, name: string, command: Command): Pr
   try {
     return unwrap(await store.until(answered, { signal }));
   } catch (error) {
-    if (error !== signal.reason) throw error;
-    throw new HcomError('timeout', `The host of ${name} did not answer.`, {
-      fix: 'Check whether its process is suspended, or cut off from the store.',
-    });
+    throw error === signal.reason ? silentHost(name) : error;
   } finally {
     if (!keep) await store.eventually(({ db }) => db.deleteFrom('commands').where('id', '=', id).execute());
   }
@@ -76,8 +84,10 @@ export function serveCommands(
 ): () => Promise<void> {
   const answers = new Set<Promise<unknown>>();
   let lastId = 0;
-  const answer = async (id: number, name: string, command: Command) => {
-    const result = JSON.stringify(await outcomeOf(run(name, command)));
+  const answer = async (id: number, name: string, command: Command | undefined) => {
+    const result = JSON.stringify(
+      await outcomeOf(command ? run(name, command) : Promise.reject(tooNew(name))),
+    );
     await store.eventually(async (tx) => {
       await tx.db.updateTable('commands').set({ result }).where('id', '=', id).execute();
       tx.ring(FOLLOWERS, topics.log);
@@ -97,14 +107,13 @@ export function serveCommands(
     for (const row of rows) {
       lastId = row.id;
       const command = parseJson(Command, row.command);
-      if (!command) continue;
       const answering: Promise<unknown> = answer(row.id, row.member, command).finally(() =>
         answers.delete(answering),
       );
       answers.add(answering);
     }
   });
-  const look = () => void check().catch(() => {});
+  const look = () => void check().catch(logError('reading commands'));
   const unwatch = store.watch(topics.commands, look);
   // A command may have come since the agent's name was taken.
   look();

@@ -1,4 +1,5 @@
 import { readFileSync, rmSync } from 'node:fs';
+import { logError } from '../log.ts';
 import type { ToolLoaders } from '../settings.ts';
 import { listMembers } from '../store/members.ts';
 import { openStore } from '../store/open.ts';
@@ -33,14 +34,11 @@ export async function runHostProcess(loaders: ToolLoaders, orderFile: string | u
     const started = open(order).then(async ({ host }) =>
       host.launch(await tools.load(order.tool), order.plan, live),
     );
-    launches.push(
-      started.then(
-        (agent) => agent.exited,
-        () => {},
-      ),
-    );
+    launches.push(started.then((agent) => agent.exited, logError(`launching ${order.plan.name}`)));
     return started.then(() => {});
   };
+  // A detached host has no terminal on which its crash would show.
+  process.on('uncaughtExceptionMonitor', logError('running the host, which now ends'));
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'])
     process.once(signal, async () => {
       process.disconnect?.();
@@ -62,11 +60,12 @@ export async function runHostProcess(loaders: ToolLoaders, orderFile: string | u
   } else {
     process.on('message', async (order: Order) => {
       const result: OrderResult = { name: order.plan.name, outcome: await outcomeOf(launch(order, {})) };
-      process.send?.(result, () => {});
+      process.send?.(result, (error: unknown) => error && logError('reporting a launch')(error));
     });
     if (process.connected) await new Promise((resolve) => process.once('disconnect', resolve));
   }
   await Promise.all(launches);
+  // Each launch has reported a store that would not open.
   const { store, host } = (await opened?.catch(() => {})) ?? {};
   await host?.close();
   await store?.close();

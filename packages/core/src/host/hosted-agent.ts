@@ -3,6 +3,7 @@ import { ACK_POLICIES, onReceipt } from '../delivery/ack-policy.ts';
 import { DEFAULT_LIMITS, systemClock } from '../delivery/clock.ts';
 import { DeliveryLoop } from '../delivery/loop.ts';
 import { HcomError, lastWords, messageOf } from '../errors.ts';
+import { logError } from '../log.ts';
 import { primer } from '../mail/primer.ts';
 import type { Reaper } from '../process/reaper.ts';
 import type { Settings } from '../settings.ts';
@@ -17,6 +18,7 @@ import { withIdentity } from './identity.ts';
 import type { LaunchPlan, LiveOptions } from './launch-options.ts';
 import { Ledger } from './ledger.ts';
 import { Permissions } from './permissions.ts';
+import { enrol } from './roster.ts';
 import { saveLaunch } from './saved-launch.ts';
 
 export interface HostContext {
@@ -27,7 +29,7 @@ export interface HostContext {
 
 const READY_MS = 60_000;
 const SCREEN_MS = 1000;
-/** The longest that a tool is kept waiting at a hook while the store is slow. */
+/** The longest that a tool is kept waiting at a hook, or kept running after a stop, while the store is slow. */
 const DELIVER_MS = 3000;
 
 /** An agent that runs in this process, whose name is already ours. Joins its tool, loop and ledger. */
@@ -42,6 +44,7 @@ export class HostedAgent {
   readonly #stopping = new AbortController();
   readonly #ready = deferred<true>();
   readonly #session: Promise<Session>;
+  readonly #enrolled: Promise<(() => void) | undefined>;
   readonly #unattended: boolean;
   #status: Extract<Observation, { type: 'status' }> = { type: 'status', status: 'starting' };
   #place: { id?: string; cwd: string; transcript?: string };
@@ -71,6 +74,10 @@ export class HostedAgent {
       store.watch(topics.mail(plan.name), () => this.#loop.notice('mail')),
       store.watch(topics.changed(plan.name), () => this.#loop.notice('states')),
     ];
+    store.log.write(
+      `${plan.name}: ${plan.origin.type} ${tool.name} in ${plan.cwd}, strategy ${strategy.name}`,
+    );
+    this.#enrolled = enrol(settings, plan, () => void this.stop()).catch(logError(`listing ${plan.name}`));
     this.#session = this.#start(context, {
       strategy,
       primer: this.#primer,
@@ -84,9 +91,13 @@ export class HostedAgent {
       .then(async (exit) => {
         this.#ended = true;
         for (const stop of unwatch) stop();
+        store.log.write(`${plan.name}: ended with code ${exit.code}`);
         await this.#loop.stop();
         // If this cannot be written, the agent still lists as stopped once this process is gone.
-        await this.#ledger.release(this.#stopping.signal.aborted ? undefined : exit.reason).catch(() => {});
+        await this.#ledger
+          .release(this.#stopping.signal.aborted ? undefined : exit.reason)
+          .catch(logError(`releasing ${plan.name}`));
+        (await this.#enrolled)?.();
         return exit;
       });
   }
@@ -103,7 +114,10 @@ export class HostedAgent {
           { cause: exit },
         );
       });
-    const ready = Promise.race([Promise.all([this.#session, this.#ready.promise]), diedEarly]);
+    const ready = Promise.race([
+      Promise.all([this.#session, this.#ready.promise, this.#enrolled]),
+      diedEarly,
+    ]);
     if (await abortable(this.#unattended ? within(READY_MS, ready) : ready, signal))
       return this.#ledger.flush();
     const screen = await within(
@@ -119,7 +133,8 @@ export class HostedAgent {
 
   async stop(): Promise<void> {
     this.#stopping.abort(new HcomError('stopped', `${this.#plan.name} was stopped while it started.`));
-    await this.#loop.stop();
+    await within(DELIVER_MS, this.#loop.stop());
+    // A start that failed is reported by `ready`.
     await this.#session.then(
       (session) => session.stop(),
       () => {},

@@ -3,11 +3,15 @@ import { shellQuote } from '../process/child.ts';
 import type { Settings } from '../settings.ts';
 import type { Env } from '../tool.ts';
 import { readText, writeAtomically } from '../util/files.ts';
+import { withoutShellStartup, withShellStartup } from './shell-startup.ts';
 
 /** How a process inside an agent finds its name: directly, or by a session id in the named variable. */
 export type Identity = { HCOM_GROK_AGENT: string } | { HCOM_GROK_SESSION_FROM: string };
 
 const BLANK = { HCOM_GROK_AGENT: undefined, HCOM_GROK_SESSION_FROM: undefined, HCOM_GROK_HOOK: undefined };
+
+const MOVED =
+  'hcom-grok: hcom-grok or Node was moved or removed after this agent started. Ask the user to kill and resume it.';
 
 /** Who this process is on this bus, if it runs inside one of its agents. */
 export function readIdentity({
@@ -24,7 +28,7 @@ export function readIdentity({
 /** The environment with no trace of the agent that this process may be inside. */
 export function withoutIdentity(env: Env, { privateDir }: Settings): Env {
   const path = env.PATH?.split(delimiter).filter((folder) => !folder.startsWith(join(privateDir, 'bin')));
-  return { ...env, ...BLANK, PATH: path?.join(delimiter) };
+  return { ...withoutShellStartup(env), ...BLANK, PATH: path?.join(delimiter) };
 }
 
 /**
@@ -34,17 +38,19 @@ export function withoutIdentity(env: Env, { privateDir }: Settings): Env {
 export function withIdentity(env: Env, identity: Identity, settings: Settings): Env {
   const variables = { ...identity, HCOM_GROK_DIR: settings.stateDir, HCOM_GROK_URL_FILE: urlFile(settings) };
   const folder = join(settings.privateDir, 'bin', Object.values(identity).join());
+  const [node, cli] = [process.execPath, settings.programs.cli].map(shellQuote);
   const script = [
     '#!/bin/sh',
     'unset NODE_OPTIONS HCOM_GROK_AGENT HCOM_GROK_SESSION_FROM HCOM_GROK_URL',
     `export ${Object.entries(variables)
       .map(([name, value]) => `${name}=${shellQuote(value)}`)
       .join(' ')}`,
-    `exec ${shellQuote(process.execPath)} ${shellQuote(settings.programs.cli)} "$@"`,
+    `[ -x ${node} ] && [ -f ${cli} ] && exec ${node} ${cli} "$@"`,
+    `echo ${shellQuote(MOVED)} >&2; exit 1`,
   ];
   writeAtomically(join(folder, 'hcom-grok'), `${script.join('\n')}\n`, 0o700);
   const PATH = [folder, env.PATH].filter(Boolean).join(delimiter);
-  return { ...env, ...variables, HCOM_GROK_URL: undefined, PATH };
+  return withShellStartup({ ...env, ...variables, HCOM_GROK_URL: undefined, PATH }, folder);
 }
 
 /**

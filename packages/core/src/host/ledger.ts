@@ -74,6 +74,8 @@ export class Ledger implements Mailbox {
   }
 
   move(move: Move): void {
+    if (move.type !== 'delivered')
+      this.#store.log.write(`${this.#name}: mail ${move.ids.join()} is ${move.type}`);
     const last = this.#entries.length > this.#writing ? this.#entries.at(-1) : undefined;
     // A batch gets its receipt all at once, and is written with one statement.
     if (typeof last === 'object' && last.type === 'delivered' && move.type === 'delivered')
@@ -99,6 +101,8 @@ export class Ledger implements Mailbox {
 
   setStatus(status: Status, reason?: string): void {
     if (status === this.#state.status && reason === this.#state.reason) return;
+    // The reason is left out, since it can quote a command or the screen.
+    this.#store.log.write(`${this.#name}: ${status}`);
     this.#state = { status, reason };
     this.update({ status });
     this.publish({ type: 'status', member: this.#name, status, reason });

@@ -1,4 +1,5 @@
 import { HcomError, messageOf } from '../errors.ts';
+import { logError } from '../log.ts';
 import { createReaper } from '../process/reaper.ts';
 import type { Settings } from '../settings.ts';
 import { findMember, type StoredMember, takeName } from '../store/members.ts';
@@ -45,7 +46,7 @@ export class LocalHost {
       return agent;
     } catch (error) {
       await agent.stop();
-      await store.write((tx) => restore(tx, name, previous)).catch(() => {});
+      await store.write((tx) => restore(tx, name, previous)).catch(logError(`freeing the name ${name}`));
       if (error instanceof HcomError || error === live.signal?.reason) throw error;
       throw new HcomError('launch', `Cannot launch ${name}: ${messageOf(error)}.`, { cause: error });
     }

@@ -1,3 +1,4 @@
+import { logError } from '../log.ts';
 import type { PermissionRequest } from '../tool.ts';
 import { abortable, deferred } from '../util/waiting.ts';
 import type { LaunchOptions } from './launch-options.ts';
@@ -23,7 +24,8 @@ export class Permissions {
   async request(request: PermissionRequest, signal?: AbortSignal): Promise<boolean> {
     try {
       return await abortable(this.#decide(request), signal);
-    } catch {
+    } catch (error) {
+      if (!signal?.aborted) logError(`asking onPermission for ${this.#agent}`)(error);
       return false;
     } finally {
       if (this.#waiting.delete(request)) this.#onChange();

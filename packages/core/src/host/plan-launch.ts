@@ -77,7 +77,7 @@ export function planLaunch(
   const cwd = resolve(options.cwd ?? '.');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new HcomError('not-found', `The folder ${cwd} does not exist.`, {
-      fix: 'Create it, or choose another.',
+      fix: 'Create it, or choose another with --dir (`cwd` in the SDK).',
     });
 
   const names = tool.strategies.map((known) => known.name);
@@ -96,7 +96,7 @@ export function planLaunch(
       args,
       origin,
       hidden: options.terminal === 'hidden',
-      strategy: asked ?? settings.strategy,
+      strategy: asked ?? settings.toolStrategies[tool.name] ?? settings.strategy,
       ack: ack?.name,
       limits,
     },

@@ -48,7 +48,7 @@ export async function planResume(
         ...options,
         name: type === 'resume' ? (member?.name ?? options.name) : options.name,
         tag: options.tag ?? member?.tag ?? undefined,
-        cwd: session.cwd,
+        cwd: options.cwd ?? session.cwd,
         args: tool.sessions.mergeArgs(saved?.args ?? [], options.args ?? []),
         headless: placed ? options.headless : saved?.headless,
         strategy: options.strategy ?? tool.strategies.find(({ name }) => name === saved?.strategy)?.name,

@@ -1,4 +1,5 @@
 import { HcomError } from '../errors.ts';
+import { explainMissingModule } from '../process/require.ts';
 import type { ToolLoaders } from '../settings.ts';
 import type { Tool } from '../tool.ts';
 
@@ -25,7 +26,11 @@ export class Toolbox {
   }
 
   async load({ name, options }: ToolSpec): Promise<Tool> {
-    const tool = this.isBuiltIn(name) ? await this.#loaders[name]?.(options as never) : this.#seen.get(name);
+    const tool = this.isBuiltIn(name)
+      ? await this.#loaders[name]?.(options as never).catch((error) =>
+          Promise.reject(explainMissingModule(error)),
+        )
+      : this.#seen.get(name);
     if (!tool)
       throw new HcomError('not-found', `The tool "${name}" is not built in.`, {
         fix: 'Pass it as the `tool` option.',

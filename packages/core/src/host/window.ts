@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HcomError } from '../errors.ts';
+import { logError } from '../log.ts';
 import { randomToken } from '../mail/token.ts';
 import { apart } from '../process/marks.ts';
 import { childProcess } from '../process/require.ts';
@@ -9,8 +10,11 @@ import { readText, writeAtomically } from '../util/files.ts';
 import { unwrap } from './commands.ts';
 import type { Order } from './detached-host.ts';
 
-const TMUX =
-  'tmux split-window -d -- "$@" 2>/dev/null && tmux select-layout tiled || tmux new-window -d -- "$@"';
+// Without a target, tmux acts on the window that is in front.
+const TMUX = [
+  'tmux split-window -d -t "$TMUX_PANE" -- "$@" 2>/dev/null && tmux select-layout -t "$TMUX_PANE" tiled',
+  `tmux new-window -d -a -t "$(tmux display-message -p -t "$TMUX_PANE" '#{window_id}')" -- "$@"`,
+].join(' || ');
 const PATIENCE_MS = 60_000;
 
 export const resultFileOf = (orderFile: string): string => `${orderFile}.result`;
@@ -35,7 +39,7 @@ export async function launchInWindow(
       stdio: 'ignore',
     },
   );
-  opener.on('error', () => {}).unref();
+  opener.on('error', logError('opening a window')).unref();
   try {
     // Some openers return at once, and others stay for the window's life.
     for (

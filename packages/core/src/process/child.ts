@@ -3,8 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import { HcomError, lastWords } from '../errors.ts';
 import type { Env, Exit } from '../tool.ts';
-import { within } from '../util/waiting.ts';
-import { endGroups, GRACE_MS, groupsBelow, signalGroup } from './groups.ts';
+import { endGroup, endWithCommands } from './groups.ts';
 import type { Reaper } from './reaper.ts';
 import { childProcess } from './require.ts';
 
@@ -50,9 +49,9 @@ export function startChild(
       // Its last words may still be in the pipe, which a descendant can keep open. One more poll reads them.
       setImmediate(() => setImmediate(() => done({ code: code ?? 128, reason: stderrTail() })));
     });
-  }).finally(() => {
+  }).finally(async () => {
     running = false;
-    if (pid !== undefined) signalGroup(pid, 'SIGTERM');
+    if (pid !== undefined) await endGroup(pid);
     forget?.();
   });
   return {
@@ -60,18 +59,10 @@ export function startChild(
     exited,
     stderrTail,
     async stop() {
-      if (running && pid !== undefined) await endProcessGroup(pid, exited);
+      if (running && pid !== undefined) await endWithCommands(pid);
       await exited;
     },
   };
-}
-
-/** Ends a process with its group, and then the commands that it was running. */
-export async function endProcessGroup(leader: number, exited: Promise<Exit>): Promise<void> {
-  const commands = groupsBelow(leader);
-  signalGroup(leader, 'SIGTERM');
-  if (!(await within(GRACE_MS, exited))) signalGroup(leader, 'SIGKILL');
-  await endGroups(commands);
 }
 
 /** The program's path by the given PATH, which need not be this process's. */

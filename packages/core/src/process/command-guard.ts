@@ -1,3 +1,4 @@
+import { coalesce } from '../util/coalesce.ts';
 import { endGroups, groupsBelow, signalGroup } from './groups.ts';
 import type { Reaper } from './reaper.ts';
 
@@ -9,6 +10,7 @@ export class CommandGuard {
   readonly #reaper: Reaper;
   readonly #watched = new Map<number, () => void>();
   #timer: NodeJS.Timeout | undefined;
+  readonly #lookInTurn = coalesce(() => this.#look());
 
   constructor(agent: () => number | undefined, reaper: Reaper) {
     this.#agent = agent;
@@ -17,7 +19,7 @@ export class CommandGuard {
 
   /** Call with true when a command may be about to run, and with false when the agent has ended its turn. */
   follow(running: boolean): void {
-    if (running) this.#timer ??= setInterval(() => this.#look(), LOOK_MS).unref();
+    if (running) this.#timer ??= setInterval(this.#lookInTurn, LOOK_MS).unref();
     else this.#release();
   }
 
@@ -35,12 +37,15 @@ export class CommandGuard {
     this.#watched.clear();
   }
 
-  #look(): void {
+  async #look(): Promise<void> {
     // A group that has ended is dropped at once, before its number can be given to another.
     for (const [group, forget] of this.#watched)
       if (!signalGroup(group, 0) && this.#watched.delete(group)) forget();
     const agent = this.#agent();
-    for (const group of agent ? groupsBelow(agent) : [])
+    const timer = this.#timer;
+    const groups = agent && timer ? await groupsBelow(agent) : [];
+    if (timer !== this.#timer) return;
+    for (const group of groups)
       if (!this.#watched.has(group)) this.#watched.set(group, this.#reaper.watch({ group }));
   }
 }

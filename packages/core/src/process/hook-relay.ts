@@ -1,13 +1,16 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { logError } from '../log.ts';
+import type { Env } from '../tool.ts';
 import { shellQuote } from './child.ts';
 import { listenOnFifo, writeToFifo } from './fifo.ts';
+import type { Scratch } from './scratch.ts';
 
 export interface HookCall {
   /** Parsed JSON, not yet checked in any other way. */
   payload: unknown;
-  /** The process that ran the hook. */
-  parent: number;
+  /** The hook's value of the variable by which its tool tells copies of itself apart. */
+  mark: string;
 }
 
 const VARIABLE = 'HCOM_GROK_HOOK';
@@ -19,10 +22,10 @@ const VARIABLE = 'HCOM_GROK_HOOK';
 export const HOOK_COMMAND = `eval "\${${VARIABLE}:-}"`;
 
 /** Saves the hook's input, rings the host, waits on a pipe of its own, and prints the answer if there is one. */
-const relayScript = (folder: string) =>
+const relayScript = (folder: string, markVariable: string) =>
   [
     `{ cd ${shellQuote(folder)} && [ -p bell ] && { mkfifo $$.done & cat >$$.in && wait $!; }; } 2>/dev/null || exit 0`,
-    '{ echo $$ $PPID 1<>bell; read -r answer; } 0<>$$.done',
+    `{ printf '%s %.80s\\n' $$ "\${${markVariable}:-}" 1<>bell; read -r answer; } 0<>$$.done`,
     '[ -z "$answer" ] || exec cat $$.out',
     'exit 0',
   ].join('; ');
@@ -30,23 +33,22 @@ const relayScript = (folder: string) =>
 // A hook reads its answer at once; this only bounds how long the file stays.
 const ANSWER_LIFE_MS = 30_000;
 
-export interface HookRelay {
-  /** Add this to the tool's environment. */
-  readonly env: Record<string, string>;
-  close(): void;
-}
-
-/** Answers hooks from a private folder. The handler's result is printed by the hook; if it throws, nothing is. */
-export function serveHooks(
-  folder: string,
+/**
+ * Answers hooks until the scratch folder is removed, and returns what to add to the tool's environment. The
+ * handler's result is printed by the hook; if it throws, nothing is.
+ */
+export async function serveHooks(
+  scratch: Scratch,
+  markVariable: string,
   handle: (call: HookCall) => Promise<object | undefined>,
-): HookRelay {
-  const answer = async (pid: string, parent: number) => {
+): Promise<Env> {
+  const folder = scratch.path;
+  const answer = async (pid: string, mark: string) => {
     const file = (extension: string) => join(folder, `${pid}.${extension}`);
     const remove = (extension: string) => rmSync(file(extension), { force: true });
     let answered = false;
     try {
-      const output = await handle({ payload: JSON.parse(readFileSync(file('in'), 'utf8')), parent });
+      const output = await handle({ payload: JSON.parse(readFileSync(file('in'), 'utf8')), mark });
       if (output) {
         remove('out');
         writeFileSync(file('out'), JSON.stringify(output), { flag: 'wx' });
@@ -59,9 +61,12 @@ export function serveHooks(
       remove('done');
     }
   };
-  const bell = listenOnFifo(join(folder, 'bell'), (line) => {
-    const [, pid, parent] = /^(\d+) (\d+)$/.exec(line) ?? [];
-    if (pid) answer(pid, Number(parent)).catch(() => {});
+  await scratch.keep('bell', async (path) => {
+    const { socket } = await listenOnFifo(path, (line) => {
+      const [, pid, mark = ''] = /^(\d+) (.*)$/.exec(line) ?? [];
+      if (pid) answer(pid, mark).catch(logError('answering a hook'));
+    });
+    return () => socket.destroy();
   });
-  return { env: { [VARIABLE]: relayScript(folder) }, close: () => void bell.socket.destroy() };
+  return { [VARIABLE]: relayScript(folder, markVariable) };
 }

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { logError } from '../log.ts';
 import { randomToken } from '../mail/token.ts';
 import { APART_MARK, REAPER_MARK } from './marks.ts';
 import { childProcess } from './require.ts';
@@ -31,8 +32,8 @@ export function createReaper(script: string, lifeline: () => number | undefined)
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore', lifeline() ?? 'ignore'],
     });
-    child.on('error', () => {}).unref();
-    return (child.stdin as Socket).on('error', () => {}).unref();
+    child.on('error', logError('starting the reaper')).unref();
+    return (child.stdin as Socket).on('error', logError('writing to the reaper')).unref();
   };
   const report = () => {
     pipe ??= start();

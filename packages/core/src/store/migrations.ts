@@ -88,7 +88,8 @@ const createTables: Migration = async (db, { id, text, bytes, keyed }) => {
 const MIGRATIONS: readonly Migration[] = [createTables];
 export const FORMAT_VERSION = MIGRATIONS.length;
 
-export async function migrate(backend: Backend): Promise<void> {
+/** `beforeCreating` is called only for a store that has no tables, and may refuse it by throwing. */
+export async function migrate(backend: Backend, beforeCreating: () => void): Promise<void> {
   const missing = async (db: Db) => {
     const version = (await backend.exists(db))
       ? (await db.selectFrom('format').select('version').executeTakeFirstOrThrow()).version
@@ -105,7 +106,10 @@ export async function migrate(backend: Backend): Promise<void> {
   await backend.transact(async (db) => {
     // Another process may have migrated while this one waited for the lock.
     const migrations = await missing(db);
-    if (migrations.length === MIGRATIONS.length) await backend.create?.(db);
+    if (migrations.length === MIGRATIONS.length) {
+      beforeCreating();
+      await backend.create?.(db);
+    }
     for (const migration of migrations) await migration(db, backend.columns);
     await db.updateTable('format').set({ version: FORMAT_VERSION }).execute();
     return undefined;

@@ -1,13 +1,39 @@
+import { HcomError } from '../errors.ts';
+import { runningHere } from '../host/roster.ts';
+import { Log } from '../log.ts';
+import { explainMissingModule } from '../process/require.ts';
 import type { Settings } from '../settings.ts';
-import { openSqlite } from './sqlite/backend.ts';
-import { Store, storeError } from './store.ts';
+import type { Backend } from './backend.ts';
+import { migrate } from './migrations.ts';
+import { openSqlite, sqliteFile } from './sqlite/backend.ts';
+import { Store } from './store.ts';
+import { storeError } from './store-error.ts';
 
-export async function openStore({ stateDir, postgres, maxHops }: Settings): Promise<Store> {
-  const opening = postgres
-    ? import('./postgres/backend.ts').then(({ openPostgres }) => openPostgres(postgres))
-    : openSqlite(stateDir);
-  const backend = await opening.catch((error) =>
-    Promise.reject(storeError(error, postgres?.location ?? stateDir)),
-  );
-  return Store.open(backend, maxHops);
+export async function openStore(settings: Settings): Promise<Store> {
+  const { stateDir, postgres, maxHops } = settings;
+  const location = postgres?.location ?? sqliteFile(stateDir);
+  let backend: Backend | undefined;
+  try {
+    backend = postgres
+      ? (await import('./postgres/backend.ts')).openPostgres(postgres)
+      : await openSqlite(stateDir);
+    await migrate(backend, () => refuseWhileAgentsRun(settings, location));
+    return new Store(backend, maxHops, new Log(settings));
+  } catch (error) {
+    await backend?.close();
+    throw storeError(explainMissingModule(error), location);
+  }
+}
+
+/** A new store would know nothing of them, and every command would say that their names do not exist. */
+function refuseWhileAgentsRun(settings: Settings, location: string): void {
+  const names = runningHere(settings).map(({ name }) => name);
+  if (names.length > 0)
+    throw new HcomError(
+      'store',
+      `The store at ${location} was deleted or emptied under running agents: ${names.join(', ')}.`,
+      {
+        fix: 'End them with `hcom-grok kill all`. Each can then be resumed by its session id.',
+      },
+    );
 }

@@ -1,3 +1,4 @@
+import { logError } from '../log.ts';
 import { OPEN, UNDELIVERED } from './schema.ts';
 import type { Store } from './store.ts';
 
@@ -72,6 +73,6 @@ export const daysAgo = (days: number): number => Math.max(0, Math.round(Date.now
 /** Prunes now and every hour until the store closes. A round that fails is made up for by the next. */
 export function keepPruned(store: Store, retentionDays: number): void {
   if (store.closed) return;
-  prune(store, daysAgo(retentionDays)).catch(() => {});
+  prune(store, daysAgo(retentionDays)).catch(logError('pruning the store'));
   setTimeout(keepPruned, HOUR_MS, store, retentionDays).unref();
 }

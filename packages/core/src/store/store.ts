@@ -1,9 +1,10 @@
-import { codeOf, HcomError, messageOf } from '../errors.ts';
+import { HcomError, hasCode } from '../errors.ts';
+import { type Log, logError } from '../log.ts';
 import { type Abortable, Pulse } from '../util/waiting.ts';
 import { ANYTHING, type Backend, FOLLOWERS } from './backend.ts';
 import { compiled } from './compiled.ts';
-import { migrate } from './migrations.ts';
 import { type Db, UNDELIVERED } from './schema.ts';
+import { storeError } from './store-error.ts';
 import { Transaction, topics } from './transaction.ts';
 
 /** How soon a change is noticed when its wake was dropped. */
@@ -23,19 +24,10 @@ const ownedWithMail = compiled((db, host: string) =>
     ),
 );
 
-export function storeError(error: unknown, location: string): HcomError {
-  if (error instanceof HcomError) return error;
-  const fix = location.includes('://')
-    ? 'Check that the server is up and within reach, and that the URL is right.'
-    : 'Check that it is writable, and that its disk has room.';
-  // A connection that is refused at each of a host's addresses has no message.
-  const cause = messageOf(error).split('\n')[0] || codeOf(error);
-  return new HcomError('store', `Cannot use the store at ${location}: ${cause}.`, { fix, cause: error });
-}
-
 /** Reads, writes, and waiting for what other processes write. */
 export class Store {
   readonly backend: Backend;
+  readonly log: Log;
   readonly #maxHops: number;
   readonly #watchers = new Map<string, Set<() => void>>();
   readonly #writes = new Set<Promise<unknown>>();
@@ -45,19 +37,10 @@ export class Store {
   #polling = false;
   #closed = false;
 
-  private constructor(backend: Backend, maxHops: number) {
+  constructor(backend: Backend, maxHops: number, log: Log) {
     this.backend = backend;
+    this.log = log;
     this.#maxHops = maxHops;
-  }
-
-  static async open(backend: Backend, maxHops: number): Promise<Store> {
-    try {
-      await migrate(backend);
-    } catch (error) {
-      await backend.close();
-      throw storeError(error, backend.location);
-    }
-    return new Store(backend, maxHops);
   }
 
   get closed(): boolean {
@@ -101,6 +84,7 @@ export class Store {
   /** For clearing up, with a job that is safe to repeat. If the store is out of reach, it goes on trying unawaited. */
   async eventually(job: (tx: Transaction) => Promise<unknown>): Promise<void> {
     await this.write(job).catch((error) => {
+      logError('clearing up in the store')(error);
       if (isOutage(error)) setTimeout(() => this.eventually(job), RETRY_MS).unref();
     });
   }
@@ -139,6 +123,7 @@ export class Store {
     let retry: NodeJS.Timeout | undefined;
     const outlastOutage = (error: unknown): undefined => {
       if (!isOutage(error)) throw error;
+      logError('waiting on the store')(error);
       clearTimeout(retry);
       retry = setTimeout(() => pulse.fire(), RETRY_MS).unref();
     };
@@ -157,6 +142,7 @@ export class Store {
     this.#stopPolling();
     this.#notify(ANYTHING);
     await this.backend.close();
+    this.log.close();
   }
 
   #follow(): Promise<void> {
@@ -179,7 +165,7 @@ export class Store {
     this.#notify(topic);
     if (topic !== topics.log || this.#watchers.has(topic) || !this.#following) return;
     this.#following = undefined;
-    this.backend.follow(false).catch(() => {});
+    this.backend.follow(false).catch(logError('unsubscribing from events'));
   }
 
   #stopPolling(): void {
@@ -192,10 +178,12 @@ export class Store {
     this.#notify(topics.commands);
     if (this.#polling) return;
     this.#polling = true;
-    const withMail = await this.read((db) => ownedWithMail(db, this.backend.host)).catch(() => []);
+    const withMail = await this.read((db) => ownedWithMail(db, this.backend.host)).catch(
+      logError('polling for mail'),
+    );
     this.#polling = false;
-    for (const { name } of withMail) this.#notify(topics.changed(name));
+    for (const { name } of withMail ?? []) this.#notify(topics.changed(name));
   }
 }
 
-const isOutage = (error: unknown) => error instanceof HcomError && error.code === 'store';
+const isOutage = (error: unknown) => hasCode(error, 'store');

@@ -1,11 +1,14 @@
 import { constants } from 'node:os';
 import type { IPty } from 'node-pty';
-import { endProcessGroup, type ProcessOptions } from '../process/child.ts';
+import type { ProcessOptions } from '../process/child.ts';
+import { endGroup, endWithCommands } from '../process/groups.ts';
 import { requireLazily } from '../process/require.ts';
 import type { Exit } from '../tool.ts';
-import { Pulse } from '../util/waiting.ts';
+import { Pulse, within } from '../util/waiting.ts';
+import { Job } from './job-control.ts';
 import { KeyGate } from './key-gate.ts';
 import { trackModes } from './modes.ts';
+import { loadPty } from './pty.ts';
 import { createEmulator, type Emulator, type Screen } from './screen.ts';
 import { holdsKey, type UserTerminal } from './user-terminal.ts';
 
@@ -17,6 +20,7 @@ export interface TerminalOptions extends ProcessOptions {
   onOutput?(): void;
 }
 
+const EXIT_MS = 500;
 const HIDDEN_SIZE = { columns: 120, rows: 40 };
 
 /** Runs a program on a pseudo-terminal, passing everything through, while keeping a copy of its screen. */
@@ -28,23 +32,28 @@ export class TerminalHost {
   readonly #emulator: Emulator;
   readonly #drawn = new Pulse();
   #running = true;
+  /** The program's process group. With a person at the terminal, a shell of ours comes first. */
+  #group: number;
 
   constructor(command: string, args: readonly string[], options: TerminalOptions) {
-    const { spawn }: typeof import('node-pty') = requireLazily('node-pty');
     const { user, cwd, env, reaper } = options;
     const { columns, rows } = sizeOf(user);
     this.#options = options;
     this.#emulator = createEmulator(columns, rows);
     const name = (user && env.TERM) || 'xterm-256color';
-    this.#pty = spawn(command, [...args], {
+    const program = { file: command, args: [...args], env: definedOnly({ ...env, ...reaper.env }) };
+    const job = user && new Job(program);
+    const run = job?.command ?? program;
+    this.#pty = loadPty().spawn(run.file, run.args, {
       name,
       cols: columns,
       rows,
       cwd,
-      env: definedOnly({ ...env, ...reaper.env }),
+      env: run.env,
       encoding: null,
     });
-    const forget = reaper.watch({ group: this.#pty.pid });
+    this.#group = this.#pty.pid;
+    const watches = [reaper.watch({ group: this.#group })];
 
     this.#pty.onData((data) => {
       user?.output.write(data);
@@ -55,33 +64,44 @@ export class TerminalHost {
       options.onOutput?.();
     });
     if (!user) this.#emulator.xterm.onData((answer) => this.write(answer));
-    const disconnect = user && this.#connect(user);
+    const seat = user && this.#connect(user);
+    job?.follow(this.#emulator.xterm, this.#pty.pid, {
+      started: (group) => {
+        this.#group = group;
+        watches.push(reaper.watch({ group }));
+      },
+      stopped: () => seat?.suspend(),
+    });
 
     this.exited = new Promise((resolve) => {
       this.#pty.onExit(async ({ exitCode, signal }) => {
         this.#running = false;
-        forget();
         await this.screen();
-        disconnect?.();
+        job?.close();
+        seat?.disconnect();
+        const exit = exitOf(signal ? 128 + signal : exitCode);
+        // A wrapper that was killed leaves its program behind.
+        if (exit.reason) await endGroup(this.#group);
+        for (const forget of watches) forget();
         this.#drawn.fire();
-        const killer = Object.entries(constants.signals).find(([, number]) => number === signal)?.[0];
-        resolve(signal ? { code: 128 + signal, reason: `it was ended by ${killer}` } : { code: exitCode });
+        resolve(exit);
       });
     });
   }
 
   get pid(): number {
-    return this.#pty.pid;
+    return this.#group;
   }
 
   write(data: string | Buffer): void {
     if (this.#running) this.#pty.write(data);
   }
 
-  paste(text: string): void {
+  /** Writes input whose echo is about to be awaited. */
+  type(keys: string): void {
     // After input, xterm draws the next output at once, and not on a timer.
     this.#emulator.xterm.input('');
-    this.write(`\x1b[200~${text}\x1b[201~`);
+    this.write(keys);
   }
 
   screen(): Promise<Screen> {
@@ -107,7 +127,11 @@ export class TerminalHost {
   }
 
   async stop(): Promise<void> {
-    if (this.#running) await endProcessGroup(this.#pty.pid, this.exited);
+    // Just after its start, the program may not have a group yet.
+    while (this.#running) {
+      await endWithCommands(this.#group);
+      await within(EXIT_MS, this.exited);
+    }
     await this.exited;
   }
 
@@ -116,7 +140,7 @@ export class TerminalHost {
     if (holdsKey(input)) this.#options.onKey?.(input);
   }
 
-  #connect(user: UserTerminal): () => void {
+  #connect(user: UserTerminal): { suspend(): void; disconnect(): void } {
     const { input, output } = user;
     const undoModes = trackModes(this.#emulator.xterm);
     const forward = (data: Buffer | string) => this.keys.push(Buffer.from(data));
@@ -135,7 +159,16 @@ export class TerminalHost {
     input.on('data', forward).on('error', hangUp).resume();
     output.on('resize', resize).on('error', hangUp);
     const forgetExit = onExit(restore);
-    return () => {
+    // Only this process's own terminal has a shell to go back to.
+    const suspend = () => {
+      if (input !== process.stdin || !this.#running) return;
+      input.setRawMode?.(false);
+      process.kill(0, 'SIGTSTP');
+      input.setRawMode?.(true);
+      // The window may have changed size while its signals went to the shell.
+      process.kill(process.pid, 'SIGWINCH');
+    };
+    const disconnect = () => {
       forgetExit();
       restore();
       input.off('data', forward).pause();
@@ -144,10 +177,17 @@ export class TerminalHost {
       for (const stream of [input, output])
         stream.off('error', hangUp).off('error', ignore).on('error', ignore);
     };
+    return { suspend, disconnect };
   }
 }
 
 const ignore = () => {};
+
+/** Shells report a program that a signal ended as 128 and the signal's number. */
+function exitOf(code: number): Exit {
+  const killer = Object.entries(constants.signals).find(([, number]) => number === code - 128)?.[0];
+  return killer ? { code, reason: `it was ended by ${killer}` } : { code };
+}
 
 const sizeOf = (user: UserTerminal | undefined) => ({
   columns: user?.output.columns || HIDDEN_SIZE.columns,
@@ -155,7 +195,9 @@ const sizeOf = (user: UserTerminal | undefined) => ({
 });
 
 const definedOnly = (env: ProcessOptions['env']) =>
-  Object.fromEntries(Object.entries(env).filter(([, value]) => value !== undefined));
+  Object.fromEntries(
+    Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  );
 
 /** Also runs when a signal ends the process, and leaves the process's own signal handlers in charge. */
 function onExit(callback: () => void): () => void {

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import * as v from 'valibot';
-import { codeOf } from '../errors.ts';
+import { codeOf, HcomError } from '../errors.ts';
 import { randomToken } from '../mail/token.ts';
 
 /** A reader sees the old file or the new one, never a piece. */
@@ -16,11 +16,16 @@ export function writeAtomically(path: string, text: string, mode = 0o600): void 
   }
 }
 
-/** Undefined if there is no such file. */
-export function readText(path: string): string | undefined {
+/** Undefined if there is no such file. Use `strict` for rules, which a wrong encoding would silently change. */
+export function readText(path: string, { strict = false } = {}): string | undefined {
   try {
-    return new TextDecoder().decode(readFileSync(path));
+    return new TextDecoder('utf-8', { fatal: strict }).decode(readFileSync(path));
   } catch (error) {
+    if (codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA')
+      throw new HcomError('config', `${path} is not in UTF-8.`, {
+        fix: 'Save it with that encoding.',
+        cause: error,
+      });
     if (!['ENOENT', 'ENOTDIR'].includes(codeOf(error))) throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import Database from 'better-sqlite3';
+import { loadSqlite } from '@hcom-grok/core';
 import { expect, test, vi } from 'vitest';
 import { fails, gate, team, texts } from './support.ts';
 
@@ -38,7 +38,7 @@ test('a send whose sync fails is not accepted, and is safe to repeat with its ke
 
 test('a send waits for the lock of another process without blocking this one', async () => {
   const r = await team();
-  const other = new Database(r.bus.location);
+  const other = new (loadSqlite())(r.bus.location);
   other.exec('begin immediate');
   const sending = r.lead.send('lead', 'patient');
   setTimeout(() => other.close(), 30);

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import Database from 'better-sqlite3';
+import { loadSqlite } from '@hcom-grok/core';
 import { openBus } from 'hcom-grok';
 import { memoryTool } from 'hcom-grok/testing';
 import pg from 'pg';
@@ -72,7 +72,7 @@ export async function team(options) {
 }
 
 function onSqlite(file, text) {
-  const database = new Database(file);
+  const database = new (loadSqlite())(file);
   try {
     const statement = database.prepare(text);
     return statement.reader ? statement.all() : statement.run();

@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect, promisify } from 'node:util';
-import { expect, inject, test } from 'vitest';
-import { createDatabase } from '../../../../test/support/postgres.ts';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { createDatabase, startServer } from '../../../../test/support/postgres.ts';
 import { fails, next, team } from './support.ts';
 
 const password = () => new URL(inject('postgres')).password;
@@ -84,4 +84,28 @@ test('the bus keeps to its own schema, and refuses a database that would mangle 
 test('an idle connection keeps no process alive', async () => {
   const r = await team();
   expect(await r.run(`await (await bus.join('nova')).send('lead', 'bye');`).closed).toEqual([0, null]);
+});
+
+test("sslmode means what PostgreSQL's manual says, with no warning", async () => {
+  const server = await startServer({ tls: true });
+  onTestFinished(server.close);
+  const r = await team();
+  const list = (url, mode) => r.cli(['list'], { env: { HCOM_GROK_URL: `${url}?sslmode=${mode}` } });
+  expect(await list(server.url, 'require')).toMatchObject({ code: 0, stderr: '' });
+  expect((await list(server.url, 'verify-full')).stderr).toMatch(/self.signed certificate/);
+  expect((await list(r.lab.env.HCOM_GROK_URL, 'require')).stderr).toMatch(/does not support SSL/);
+});
+
+test('kill ends an agent on this machine while the server is down', async () => {
+  const server = await startServer();
+  onTestFinished(server.close);
+  const r = await team();
+  const luna = await r.agent('luna', undefined, { bus: await r.open({ url: server.url }) });
+  await server.crash();
+  const { code, stderr } = await r.cli(['kill', 'all'], { env: { HCOM_GROK_URL: server.url } });
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/Ended luna, but could not look for others.*server is up/),
+  ]);
+  expect(await luna.handle.exited()).toEqual({ code: 0 });
 });

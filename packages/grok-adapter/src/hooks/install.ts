@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Env, HcomError, messageOf, readText, writeAtomically } from '@hcom-grok/core';
-import { grokHome } from '../home.ts';
+import { defaultHome } from '../home.ts';
 import { type HookState, hookFileText, judgeHookFile } from './hook-file.ts';
 
 export interface HookStatus {
@@ -10,7 +10,7 @@ export interface HookStatus {
 }
 
 export function hookStatus(env: Env = process.env): HookStatus {
-  const path = join(grokHome(env), 'hooks', 'hcom.json');
+  const path = join(defaultHome(env), 'hooks', 'hcom.json');
   return { path, state: judgeHookFile(readText(path)) };
 }
 

@@ -1,4 +1,4 @@
-import { type Activity, isPreapproved } from '@hcom-grok/core';
+import { type Activity, type HookCall, isPreapproved } from '@hcom-grok/core';
 import * as v from 'valibot';
 
 const text = v.optional(v.string());
@@ -25,8 +25,13 @@ const Payload = v.object({
 });
 export type HookPayload = v.InferOutput<typeof Payload>;
 
-/** Undefined for anything that is not one of Grok's own events. */
-export function parseHook(payload: unknown): HookPayload | undefined {
+/** Grok sets this to 1 for its shell commands, and not for its hooks. Any other value names an agent profile. */
+export const SHELL_MARK = 'GROK_AGENT';
+export const isShellMark = (value: string | undefined): boolean => value === '1';
+
+/** Undefined for anything that is not one of Grok's own events, and for those of a Grok that a shell command runs. */
+export function parseHook({ payload, mark }: HookCall): HookPayload | undefined {
+  if (isShellMark(mark)) return;
   const parsed = v.safeParse(Payload, payload);
   return parsed.success ? parsed.output : undefined;
 }

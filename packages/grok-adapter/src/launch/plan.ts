@@ -1,7 +1,8 @@
-import { HcomError, type Launch, PREAPPROVED, replacePrimer } from '@hcom-grok/core';
+import { CANNOT_SEND, HcomError, type Launch, PREAPPROVED, replacePrimer } from '@hcom-grok/core';
 import { RIVALS } from '../args/flags.ts';
 import { type Arg, flagValue, formatArgs, hasFlag, parseArgs } from '../args/parse-args.ts';
 import { refuseOneShot } from '../args/refuse-one-shot.ts';
+import { ALLOW_RULE } from './policy.ts';
 
 /** The flags that one session of a shared process can be given. */
 export const HOLD_IN_SHARED = [
@@ -46,25 +47,32 @@ export interface Mode {
 export function chooseMode(
   { terminal, strategy, env }: Pick<Launch, 'terminal' | 'strategy' | 'env'>,
   args: readonly Arg[],
-  sandbox: string | undefined,
+  { sandbox, silentMode }: { sandbox?: string; silentMode?: string },
 ): Mode {
+  const uses = (channel: string) => strategy.channels.includes(channel);
+  const canType = uses('composer') || uses('paste');
+  const mute =
+    silentMode &&
+    `${CANNOT_SEND} in the permission mode "${silentMode}"; use the strategy auto, or allow ${ALLOW_RULE} in Grok's config`;
   const obstacle = (holding: readonly string[]) => {
     if (sandbox) return `the sandbox "${sandbox}" applies`;
+    if (silentMode && canType)
+      return `in the permission mode "${silentMode}" it can send only by --allow, which leader mode drops`;
     const flag = args.find(
       (arg) => arg.kind === 'unknown' || (arg.kind === 'flag' && !holding.includes(arg.name)),
     );
     return flag && `${flag.words[0]?.replace(/=.*/s, '')} is not known to hold in leader mode`;
   };
-  const uses = (channel: string) => strategy.channels.includes(channel);
   if (!['prompt', 'attachment', 'interject'].some(uses))
     return { kind: 'sentinel', reason: `the strategy is ${strategy.name}` };
   if (!terminal && !obstacle(HOLD_IN_SHARED))
-    return { kind: 'shared', reason: 'it is headless, in a shared process' };
+    return { kind: 'shared', reason: mute || 'it is headless, in a shared process' };
   // `--model` holds only through Grok's config overlay, which may be in use already.
   const overlayTaken = env.GROK_CONFIG || env.GROK_CONFIG_PATH;
   const why = obstacle(HOLD_IN_LEADER.filter((flag) => !overlayTaken || flag !== '--model'));
-  if (!why) return { kind: 'attach', reason: 'every flag holds in leader mode, and no sandbox applies' };
-  if (uses('composer') || uses('paste')) return { kind: 'sentinel', reason: why };
+  if (!why)
+    return { kind: 'attach', reason: mute || 'every flag holds in leader mode, and no sandbox applies' };
+  if (canType) return { kind: 'sentinel', reason: why };
   throw new HcomError('invalid', `The strategy "${strategy.name}" needs to attach, but ${why}.`, {
     fix: 'Use auto or sentinel.',
   });

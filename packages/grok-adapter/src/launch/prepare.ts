@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { promisify } from 'node:util';
-import { childProcess, type Env, HcomError, type Launch, lastWords, messageOf } from '@hcom-grok/core';
-import { type Arg, flagValue } from '../args/parse-args.ts';
-import { findGrok } from '../home.ts';
+import { compareVersions, type Env, type Launch, withoutShellStartup } from '@hcom-grok/core';
+import { type Arg, flagValue, hasFlag } from '../args/parse-args.ts';
+import { findGrok, inspectGrok } from '../home.ts';
 import { addHooks } from '../hooks/install.ts';
-import { findSession, systemPromptOf } from '../records/saved-session.ts';
+import { isShellMark, SHELL_MARK } from '../hooks/payload.ts';
+import { findSession, type SavedSession, systemPromptOf } from '../records/saved-session.ts';
 import {
   chooseMode,
   effectiveArgs,
@@ -26,12 +25,19 @@ import {
 /** A launch, with all that is particular to Grok decided. */
 export interface GrokLaunch extends Launch {
   program: string;
+  home: string;
+  /** The folder that it works in, which `--cwd` may change. */
+  workFolder: string;
+  /** The session that it resumes or forks. */
+  saved: SavedSession | undefined;
   parsedArgs: Arg[];
   mode: Mode;
   instructions: Instructions;
   sessionId: string | undefined;
   /** This version gives a PostToolUse hook's context to the model. Older ones drop it. */
   toolHookWorks: boolean;
+  /** On macOS, Grok answers a short paste by attaching any image that is on the clipboard. */
+  pasteIsSafe: boolean;
 }
 
 /** A parent Grok's own variables would tie the child to its session, its leader and its model. */
@@ -39,7 +45,8 @@ export function withoutParentGrok(env: Env): Env {
   const overlay = env.HCOM_GROK_SET_OVERLAY
     ? { GROK_CONFIG: undefined, HCOM_GROK_SET_OVERLAY: undefined }
     : {};
-  return { ...env, ...overlay, GROK_SESSION_ID: undefined, GROK_LEADER_SOCKET: undefined };
+  const mark = isShellMark(env[SHELL_MARK]) ? { [SHELL_MARK]: undefined } : {};
+  return { ...env, ...overlay, ...mark, GROK_SESSION_ID: undefined, GROK_LEADER_SOCKET: undefined };
 }
 
 /** A leader whose default is not `--model` switches to that after the start, and the switch drops the rules. */
@@ -50,55 +57,45 @@ function leaderDefaults(args: readonly Arg[]): Env {
     : {};
 }
 
-export async function prepareLaunch(command: string, launch: Launch): Promise<GrokLaunch> {
+/** `foundSandbox` is one that an earlier attempt ran into. */
+export async function prepareLaunch(
+  command: string,
+  launch: Launch,
+  foundSandbox?: string,
+): Promise<GrokLaunch> {
   const { origin } = launch;
   const env = withoutParentGrok(launch.env);
   const parsedArgs = effectiveArgs(launch);
   const program = findGrok(command, env);
   const cwd = resolve(launch.cwd, flagValue(parsedArgs, '--cwd') ?? '.');
-  const saved = origin.type === 'new' ? undefined : findSession(origin.sessionId, env);
-  const policy = readPolicy(env, cwd);
-  const sandbox = [flagValue(parsedArgs, '--sandbox'), saved?.sandbox, policy.sandbox].find(isSandbox);
-  const mode = chooseMode({ ...launch, env }, parsedArgs, sandbox);
+  const { version, home } = await inspectGrok(program, env, launch.cwd);
+  const saved = origin.type === 'new' ? undefined : findSession(origin.sessionId, home);
+  const policy = readPolicy({ env, home, cwd });
+  const sandbox = [flagValue(parsedArgs, '--sandbox'), saved?.sandbox, policy.sandbox, foundSandbox].find(
+    isSandbox,
+  );
+  const preapprove = launch.preapprove && !policy.asksAboutUs;
+  const silentMode = preapprove && !hasFlag(parsedArgs, '--always-approve') ? policy.silentMode : undefined;
+  const mode = chooseMode({ ...launch, env }, parsedArgs, { sandbox, silentMode });
   if (launch.server) requireNetwork(sandbox, launch.server);
-  else requireWritableStore(sandbox, launch.stateDir, env, cwd);
+  else requireWritableStore(sandbox, launch.stateDir, { env, home, cwd });
   requireSystemInstall(sandbox, env);
-  const version = await versionOf(program, env);
-  addHooks(env);
+  addHooks({ GROK_HOME: home });
+  // A shell in that sandbox could not read our start-up files, and would say so before every command.
+  const shellEnv = sandbox === 'strict' ? withoutShellStartup(env) : env;
   return {
     ...launch,
-    env: mode.kind === 'attach' ? { ...env, ...leaderDefaults(parsedArgs) } : env,
+    env: mode.kind === 'attach' ? { ...env, ...leaderDefaults(parsedArgs) } : shellEnv,
     program,
+    home,
+    workFolder: cwd,
+    saved,
     parsedArgs,
     mode,
-    preapprove: launch.preapprove && !policy.asksAboutUs,
+    preapprove,
     instructions: instructionsFor(parsedArgs, launch.primer, saved && systemPromptOf(saved)),
     sessionId: sessionIdFor(launch, parsedArgs, randomUUID()),
-    toolHookWorks: version.localeCompare('1.0.41', 'en', { numeric: true }) >= 0,
+    toolHookWorks: compareVersions(version, '1.0.41') >= 0,
+    pasteIsSafe: process.platform === 'linux',
   };
-}
-
-const versions = new Map<string, Promise<string>>();
-
-function versionOf(program: string, env: Env): Promise<string> {
-  const { ino, mtimeMs } = statSync(program);
-  const key = `${ino} ${mtimeMs}`;
-  const version =
-    versions.get(key) ??
-    promisify(childProcess().execFile)(program, ['--version'], {
-      env,
-      timeout: 20_000,
-      killSignal: 'SIGKILL',
-    }).then(
-      ({ stdout }) => /\d+\.\d+\.\d+/.exec(stdout)?.[0] ?? '0',
-      (error) => {
-        versions.delete(key);
-        const [code, what] = error.killed
-          ? (['timeout', 'stalled'] as const)
-          : (['launch', 'failed'] as const);
-        throw new HcomError(code, `Grok ${what} while giving its version: ${lastWords(messageOf(error))}`);
-      },
-    );
-  versions.set(key, version);
-  return version;
 }

@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LineTail, type Observation, Pulse, soon, type TurnOutcome } from '@hcom-grok/core';
+import { LineTail, logError, type Observation, Pulse, soon, type TurnOutcome } from '@hcom-grok/core';
 import {
   outcomeOf,
   parseEvent,
@@ -64,7 +64,7 @@ export class Conversation {
       if (file !== null && !file.endsWith('.jsonl')) return;
       if (this.#hookWaits) this.catchUp();
       else catchUpSoon();
-    }).on('error', () => {});
+    }).on('error', logError("watching Grok's records"));
   }
 
   /** Reports the whole conversation, so that mail which is in it already is never sent again. */

@@ -1,8 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Env, parseJson, readText } from '@hcom-grok/core';
+import { parseJson, readText } from '@hcom-grok/core';
 import * as v from 'valibot';
-import { grokHome } from '../home.ts';
 
 export interface SavedSession {
   id: string;
@@ -20,8 +19,8 @@ const Summary = v.object({
 });
 
 /** Searches for the session's folder, because the name that Grok gives a long path is a hash. */
-export function findSession(id: string, env: Env): SavedSession | undefined {
-  const root = join(grokHome(env), 'sessions');
+export function findSession(id: string, home: string): SavedSession | undefined {
+  const root = join(home, 'sessions');
   if (!v.is(v.pipe(v.string(), v.uuid()), id) || !existsSync(root)) return;
   for (const project of readdirSync(root)) {
     const folder = join(root, project, id);

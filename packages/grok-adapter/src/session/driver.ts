@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AcpConnection, type Channels, HcomError, MAIL_MARK } from '@hcom-grok/core';
+import { type AcpConnection, type Channels, HcomError, logError, MAIL_MARK } from '@hcom-grok/core';
 import { activityOf, contextOutput, type HookPayload } from '../hooks/payload.ts';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { Conversation } from '../records/conversation.ts';
@@ -59,14 +59,14 @@ export class Driver {
 
   /** Follows a session, once Grok has written its folder, and makes it the one in front. */
   async open(id: string, loaded = false): Promise<void> {
-    let session = findSession(id, this.#launch.env);
+    let session = findSession(id, this.#launch.home);
     for (let tries = 0; !session; tries++) {
       if (tries > 500)
         throw new HcomError('launch', `Grok saved nothing for session ${id}.`, {
           fix: 'Check that its home is writable.',
         });
       await sleep(10);
-      session = findSession(id, this.#launch.env);
+      session = findSession(id, this.#launch.home);
     }
     const conversation: Conversation = new Conversation(session, {
       observe: (observation) => {
@@ -129,7 +129,9 @@ export class Driver {
     if (channel === 'prompt' || channel === 'attachment') return this.prompt(text, channel === 'attachment');
     if (channel === 'interject') {
       // A lost connection does not say whether it was taken. The record will.
-      await this.client?.agent.request('_x.ai/interject', { sessionId, text }).catch(() => {});
+      await this.client?.agent
+        .request('_x.ai/interject', { sessionId, text })
+        .catch(logError('interjecting'));
     } else if (this.#pause) {
       this.#pause.output = contextOutput(channel === 'stop-hook' ? 'Stop' : 'PostToolUse', text);
       if (channel === 'stop-hook') this.front?.continued();
@@ -154,7 +156,7 @@ export class Driver {
         _meta: { verbatim: true, promptId: KEPT_PROMPT + randomUUID() },
       })
       // How the turn ended is in the record.
-      .catch(() => {});
+      .catch(logError('prompting Grok'));
     Promise.race([reply, front.nextTurnOver(replied.signal)]).then(() => {
       replied.abort();
       this.#prompts--;

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type {
   NewSessionRequest,
@@ -12,6 +11,7 @@ import {
   deferred,
   type Env,
   type Exit,
+  logError,
   messageOf,
   permissionAnswer,
   type Session,
@@ -21,11 +21,12 @@ import * as v from 'valibot';
 import { flagValue, hasFlag } from '../args/parse-args.ts';
 import type { HookPayload } from '../hooks/payload.ts';
 import { type GrokLaunch, withoutParentGrok } from '../launch/prepare.ts';
+import { unseenSandbox } from '../launch/unseen-sandbox.ts';
 import { Driver } from './driver.ts';
 import { describeRequest, isOurCommand } from './permission-request.ts';
 import { SharedProcess, type Tenant } from './shared-process.ts';
+import { forkSession } from './stdio-agent.ts';
 
-const Forked = v.object({ newSessionId: v.string() });
 const Defaults = v.fallback(
   v.optional(v.object({ modelState: v.object({ currentModelId: v.string() }) })),
   undefined,
@@ -49,9 +50,9 @@ export class HeadlessSession implements Session, Tenant {
 
   private constructor(launch: GrokLaunch, env: Env) {
     this.#launch = launch;
-    this.#cwd = resolve(launch.cwd, flagValue(launch.parsedArgs, '--cwd') ?? '.');
+    this.#cwd = launch.workFolder;
     this.#driver = new Driver(launch, { changed: () => this.busy || this.#afterTurn() });
-    this.#shared = SharedProcess.join(launch.program, env, launch.host.reaper, this);
+    this.#shared = SharedProcess.join(launch, env, this);
   }
 
   static async start(launch: GrokLaunch): Promise<Session> {
@@ -72,7 +73,8 @@ export class HeadlessSession implements Session, Tenant {
     return this.#driver.front?.running === true;
   }
 
-  channels(): Channels {
+  async channels(): Promise<Channels> {
+    await this.#shared.mend();
     // Nobody can bring another session to the front, so there is never one to locate.
     const channels = this.#driver.channels();
     return { ...channels, locate: String(channels.prompt) };
@@ -94,7 +96,7 @@ export class HeadlessSession implements Session, Tenant {
         ? this.#driver.client?.agent.request('session/close', { sessionId })
         : undefined;
       this.#dropRequests();
-      await within(CLOSE_MS, Promise.resolve(closing)).catch(() => {});
+      await within(CLOSE_MS, Promise.resolve(closing)).catch(logError('closing a Grok session'));
       await this.#shared.leave(this);
       this.#driver.close();
       this.#exit.resolve(exit);
@@ -142,14 +144,13 @@ export class HeadlessSession implements Session, Tenant {
         await client.phase('opening a session', client.agent.request('session/new', request), signal)
       ).sessionId;
     } else {
-      const source = { sourceSessionId: origin.sessionId, sourceCwd: this.#cwd, newCwd: this.#cwd };
-      const forking =
-        origin.type === 'fork' &&
-        client.phase('the fork', client.agent.request('_x.ai/session/fork', source), signal);
-      this.sessionId = forking ? v.parse(Forked, await forking).newSessionId : origin.sessionId;
+      const source = { id: origin.sessionId, cwd: this.#launch.saved?.cwd ?? this.#cwd };
+      this.sessionId = origin.type === 'fork' ? await forkSession(client, source, this.#launch) : source.id;
       await this.#load(client, this.sessionId, signal);
     }
     await this.#driver.open(this.sessionId);
+    const sandbox = unseenSandbox(this.sessionId, this.#launch.home);
+    if (sandbox) throw sandbox;
     this.#driver.client = client;
     const first = parsedArgs.find((arg) => arg.kind === 'prompt');
     if (first) this.#driver.prompt(first.value);
@@ -188,6 +189,7 @@ export class HeadlessSession implements Session, Tenant {
         this.#driver.client = client;
         this.#driver.setCondition();
       } catch (error) {
+        logError("restarting Grok's shared process")(error);
         if (attempt === RESTARTS) return this.stop({ code: 1, reason: messageOf(error) });
         await sleep(200 * attempt);
       }

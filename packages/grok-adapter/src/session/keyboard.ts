@@ -59,10 +59,10 @@ export class Keyboard {
   }
 
   /**
-   * Pastes the text and presses Enter once, if the screen proves an empty composer before, and exactly that
-   * text after. `idle` is asked at both points. The user's keys wait meanwhile.
+   * Types the text and presses Enter once, if the screen proves an empty composer before, and exactly that
+   * text after. `idle` is asked at both points. The user's keys wait meanwhile. Text with a line break needs `paste`.
    */
-  async submit(text: string, idle: () => boolean): Promise<boolean> {
+  async submit(text: string, idle: () => boolean, { paste = false } = {}): Promise<boolean> {
     if (this.#typing) return false;
     const release = this.#terminal.keys.hold();
     this.#typing = true;
@@ -75,7 +75,7 @@ export class Keyboard {
       )
         return false;
       this.#own = text;
-      this.#terminal.paste(text);
+      this.#terminal.type(paste ? `\x1b[200~${text}\x1b[201~` : text);
       const echo = (screen: Screen) => {
         const { kind } = readComposer(screen);
         if (composerRows(screen)?.join('\n') === text) return 'exact';

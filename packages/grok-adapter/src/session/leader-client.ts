@@ -1,5 +1,5 @@
 import { connect } from 'node:net';
-import { type AcpConnection, connectAcp, within } from '@hcom-grok/core';
+import { type AcpConnection, connectAcp, logError, within } from '@hcom-grok/core';
 import { acpFrame, acpPayload, frameOf, onFrames } from './leader-frames.ts';
 
 const REGISTRATION = { type: 'register', client_type: 'hcom-grok', mode: 'stdio' };
@@ -14,7 +14,7 @@ export async function joinLeader(
   signal: AbortSignal,
   onReady: (client: AcpConnection) => void,
 ): Promise<void> {
-  const socket = connect({ path, signal }).on('error', () => {});
+  const socket = connect({ path, signal }).on('error', logError("connected to Grok's leader"));
   const closed = new Promise((resolve) => socket.on('close', resolve));
   socket.write(frameOf(REGISTRATION));
   try {

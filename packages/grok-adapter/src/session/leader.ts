@@ -1,10 +1,20 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AcpConnection, type Child, type Env, HcomError, startChild } from '@hcom-grok/core';
+import {
+  type AcpConnection,
+  type Child,
+  deferred,
+  type Env,
+  HcomError,
+  logError,
+  type Scratch,
+  startChild,
+} from '@hcom-grok/core';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { joinLeader } from './leader-client.ts';
-import { relayToLeader } from './leader-relay.ts';
+import { LeaderRelay } from './leader-relay.ts';
 
 export interface LeaderListener {
   /** The leader died. The terminal reloads its sessions into the next one by itself. */
@@ -13,30 +23,40 @@ export interface LeaderListener {
 }
 
 const START_MS = 20_000;
+const JOINING = "joining Grok's leader";
 
 /** A private leader process, which holds the agent for the user's terminal, and our own client of it. */
 export class Leader {
   /** Where the terminal connects. */
   readonly socket: string;
+  /** Resolves when the terminal first connects. */
+  readonly joined: Promise<void>;
+  wasJoined = false;
   readonly #ownSocket: string;
   readonly #launch: GrokLaunch;
   readonly #env: Env;
   readonly #listener: LeaderListener;
   readonly #stopping = new AbortController();
-  #closeRelay: (() => void) | undefined;
+  readonly #scratch: Scratch;
+  readonly #relay: LeaderRelay;
   #child: Child | undefined;
   #connection: AbortController | undefined;
   #connected = Promise.resolve();
   #keeping: Promise<unknown> | undefined;
 
-  constructor(launch: GrokLaunch, env: Env, folder: string, listener: LeaderListener) {
-    this.socket = join(folder, 'relay.sock');
-    this.#ownSocket = join(folder, 'leader.sock');
+  constructor(launch: GrokLaunch, env: Env, scratch: Scratch, listener: LeaderListener) {
+    const joined = deferred();
+    this.joined = joined.promise;
+    this.socket = join(scratch.path, 'relay.sock');
+    this.#ownSocket = join(scratch.path, 'leader.sock');
     this.#launch = launch;
     this.#env = env;
+    this.#scratch = scratch;
     this.#listener = listener;
-    // A terminal that finds no leader starts one that never exits, unless it cannot open the lock beside its socket.
-    mkdirSync(join(folder, 'relay.lock'));
+    this.#relay = new LeaderRelay(this.#ownSocket, launch.preapprove, () => {
+      this.wasJoined = true;
+      joined.resolve();
+    });
   }
 
   get pid(): number | undefined {
@@ -58,8 +78,10 @@ export class Leader {
           `Grok's leader ${ended ? 'ended' : 'stalled'} while starting. Its stderr ends: ${child.stderrTail()}`,
         );
     }
-    this.#closeRelay = await relayToLeader(this.socket, this.#ownSocket, this.#launch.preapprove);
-    this.#keeping = this.#keepLeader().catch(() => {});
+    // A terminal that finds no leader starts one that never exits, unless it cannot open the lock beside its socket.
+    await this.#scratch.keep('relay.lock', async (path) => void (await mkdir(path)));
+    await this.#scratch.keep('relay.sock', (path) => this.#relay.listen(path));
+    this.#keeping = this.#keepLeader().catch(logError("restarting Grok's leader"));
   }
 
   /**
@@ -70,12 +92,12 @@ export class Leader {
     if (this.#connection || this.#stopping.signal.aborted) return;
     this.#connection = new AbortController();
     const signal = AbortSignal.any([this.#connection.signal, this.#stopping.signal]);
-    this.#connected = this.#connected.then(() => this.#keepClient(signal)).catch(() => {});
+    this.#connected = this.#connected.then(() => this.#keepClient(signal)).catch(logError(JOINING));
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    this.#closeRelay?.();
+    this.#relay.close();
     await this.#connected;
     await this.#child?.stop();
     await this.#keeping;
@@ -107,6 +129,8 @@ export class Leader {
       this.#connection = undefined;
       this.#listener.died();
       await sleep(Date.now() - began < 1000 ? 500 : 0, undefined, { signal });
+      await this.#scratch.mend();
+      signal.throwIfAborted();
       this.#spawn();
     }
   }
@@ -114,8 +138,12 @@ export class Leader {
   async #keepClient(signal: AbortSignal): Promise<void> {
     for (; ; await sleep(300, undefined, { signal })) {
       signal.throwIfAborted();
-      await joinLeader(this.#ownSocket, signal, (client) => this.#listener.connected(client)).catch(() => {});
+      await joinLeader(this.#ownSocket, signal, (client) => this.#listener.connected(client)).catch(
+        logError(JOINING),
+      );
       this.#listener.connected(undefined);
+      // Only a new leader makes its socket again.
+      if (!signal.aborted && !existsSync(this.#ownSocket)) await this.#child?.stop();
     }
   }
 }

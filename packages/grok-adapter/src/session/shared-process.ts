@@ -1,20 +1,18 @@
 import type { RequestPermissionRequest, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import {
-  AcpClient,
+  type AcpClient,
   CommandGuard,
-  createScratch,
   type Env,
-  HcomError,
-  type HookRelay,
   permissionAnswer,
   type Reaper,
-  type Scratch,
+  Scratch,
   serveHooks,
+  tempFolder,
 } from '@hcom-grok/core';
-import * as v from 'valibot';
-import { grokHome } from '../home.ts';
-import { type HookPayload, parseHook } from '../hooks/payload.ts';
+import { type HookPayload, parseHook, SHELL_MARK } from '../hooks/payload.ts';
+import type { GrokLaunch } from '../launch/prepare.ts';
 import { findSession } from '../records/saved-session.ts';
+import { startStdioAgent } from './stdio-agent.ts';
 
 /** One agent's side of a shared process. */
 export interface Tenant {
@@ -28,7 +26,6 @@ export interface Tenant {
 
 /** Each host has one reaper, so it stands for the host here. */
 const pools = new WeakMap<Reaper, Map<string, SharedProcess>>();
-const Handshake = v.object({ defaultAuthMethodId: v.picklist(['xai.api_key', 'cached_token']) });
 
 /** One `grok agent stdio` for all of a host's headless agents that have the same environment. */
 export class SharedProcess {
@@ -36,7 +33,8 @@ export class SharedProcess {
   readonly #env: Env;
   readonly #reaper: Reaper;
   readonly #scratch: Scratch;
-  readonly #hooks: HookRelay;
+  readonly #home: string;
+  #hooks: Promise<Env> | undefined;
   readonly #commands: CommandGuard;
   #pid: number | undefined;
   readonly #tenants = new Set<Tenant>();
@@ -44,29 +42,31 @@ export class SharedProcess {
   readonly #forget: () => void;
   #client: Promise<AcpClient> | undefined;
 
-  private constructor(program: string, env: Env, reaper: Reaper, forget: () => void) {
+  private constructor({ program, home, host: { reaper } }: GrokLaunch, env: Env, forget: () => void) {
     this.#program = program;
+    this.#home = home;
+    this.#env = env;
     this.#reaper = reaper;
     this.#forget = forget;
     this.#commands = new CommandGuard(() => this.#pid, reaper);
-    this.#scratch = createScratch(env, reaper);
-    this.#hooks = serveHooks(this.#scratch.path, async ({ payload }) => {
-      const hook = parseHook(payload);
-      if (hook?.hookEventName === 'pre_tool_use') this.#commands.follow(true);
-      return hook && this.#tenantOf(hook.sessionId, Boolean(hook.subagentType))?.onHook(hook);
-    });
-    this.#env = { ...env, ...this.#hooks.env };
+    this.#scratch = new Scratch(tempFolder(env), reaper);
   }
 
-  static join(program: string, env: Env, reaper: Reaper, tenant: Tenant): SharedProcess {
+  static join(launch: GrokLaunch, env: Env, tenant: Tenant): SharedProcess {
+    const {
+      program,
+      home,
+      host: { reaper },
+    } = launch;
     const pool = pools.get(reaper) ?? new Map<string, SharedProcess>();
     const key = JSON.stringify([
       program,
+      home,
       Object.entries(env)
         .filter(([, value]) => value !== undefined)
         .sort(),
     ]);
-    const shared = pool.get(key) ?? new SharedProcess(program, env, reaper, () => pool.delete(key));
+    const shared = pool.get(key) ?? new SharedProcess(launch, env, () => pool.delete(key));
     pools.set(reaper, pool.set(key, shared));
     shared.#tenants.add(tenant);
     return shared;
@@ -80,6 +80,11 @@ export class SharedProcess {
     return this.#client;
   }
 
+  /** Call before mail is offered, since hooks are silent while their folder is gone. */
+  mend(): Promise<void> {
+    return this.#scratch.mend();
+  }
+
   turnEnded(): void {
     if (![...this.#tenants].some(({ busy }) => busy)) this.#commands.follow(false);
   }
@@ -89,41 +94,30 @@ export class SharedProcess {
     if (!this.#tenants.delete(tenant) || this.#tenants.size > 0) return;
     this.#forget();
     this.#retired.abort();
+    // A start that failed was reported to whoever asked for it.
     await this.#client?.then(
       (client) => client.stop(),
       () => {},
     );
-    this.#hooks.close();
-    this.#scratch.remove();
+    await this.#scratch.remove();
   }
 
   async #start(): Promise<AcpClient> {
     const { signal } = this.#retired;
-    const client = await AcpClient.start(this.#program, ['agent', '--no-leader', 'stdio'], {
-      cwd: grokHome(this.#env),
-      env: this.#env,
+    this.#hooks ??= serveHooks(this.#scratch, SHELL_MARK, async (call) => {
+      const hook = parseHook(call);
+      if (hook?.hookEventName === 'pre_tool_use') this.#commands.follow(true);
+      return hook && this.#tenantOf(hook.sessionId, Boolean(hook.subagentType))?.onHook(hook);
+    });
+    const client = await startStdioAgent(this.#program, {
+      cwd: this.#home,
+      env: { ...this.#env, ...(await this.#hooks) },
       reaper: this.#reaper,
       signal,
       onPermission: async (request, signal) =>
         this.#tenantOf(request.sessionId, true)?.onPermission(request, signal) ??
         permissionAnswer(request, false),
     });
-    try {
-      // Any other method would open a browser.
-      const login = v.safeParse(Handshake, client.info._meta);
-      if (!login.success)
-        throw new HcomError('launch', 'Grok wants a login.', {
-          fix: 'Run `grok login`, or set XAI_API_KEY.',
-        });
-      await client.phase(
-        'the login',
-        client.agent.request('authenticate', { methodId: login.output.defaultAuthMethodId }),
-        signal,
-      );
-    } catch (error) {
-      await client.stop();
-      throw error;
-    }
     this.#pid = client.pid;
     client.exited.then(() => {
       this.#client = this.#pid = undefined;
@@ -135,7 +129,7 @@ export class SharedProcess {
 
   #tenantOf(sessionId: string, orParent: boolean): Tenant | undefined {
     const tenant = [...this.#tenants].find((candidate) => candidate.sessionId === sessionId);
-    const parentId = !tenant && orParent && findSession(sessionId, this.#env)?.parentId;
+    const parentId = !tenant && orParent && findSession(sessionId, this.#home)?.parentId;
     return parentId ? this.#tenantOf(parentId, true) : tenant;
   }
 }

@@ -1,32 +1,31 @@
 import {
+  abortable,
   type Channels,
   CommandGuard,
   coalesce,
-  createScratch,
+  deferred,
   type Exit,
   HcomError,
-  type HookCall,
-  type HookRelay,
   lastWords,
   messageOf,
-  type Scratch,
   type Screen,
   type Session,
-  serveHooks,
   soon,
   TerminalHost,
 } from '@hcom-grok/core';
 import { readCard } from '../composer/read-card.ts';
 import { readComposer } from '../composer/read-composer.ts';
-import { commandOf, type HookPayload, parseHook, refusalFor } from '../hooks/payload.ts';
+import { commandOf, type HookPayload, refusalFor } from '../hooks/payload.ts';
 import { terminalArgs } from '../launch/plan.ts';
 import type { GrokLaunch } from '../launch/prepare.ts';
+import { announcedSandbox, UnseenSandbox, unseenSandbox } from '../launch/unseen-sandbox.ts';
 import type { Conversation } from '../records/conversation.ts';
 import { SENTINEL } from '../sentinel.ts';
 import { ATTACHMENT_NOTE, Driver } from './driver.ts';
+import { type Helpers, startHelpers } from './helpers.ts';
 import { HiddenApprovals } from './hidden-approvals.ts';
 import { Keyboard } from './keyboard.ts';
-import { Leader } from './leader.ts';
+import { OwnSessions } from './own-sessions.ts';
 import { dialogReason, showsSessionChooser, UNATTENDED_FIXES } from './screen-reasons.ts';
 
 /** A turn that begins this soon after Enter is in the session in front. */
@@ -41,13 +40,14 @@ export class TerminalSession implements Session {
   readonly #driver: Driver;
   readonly #terminal: TerminalHost;
   readonly #keyboard: Keyboard;
-  readonly #leader: Leader | undefined;
+  readonly #helpers: Helpers;
+  readonly #sessions: OwnSessions;
+  /** Resolves if the terminal opens a session without its leader, as any sandbox makes it do. */
+  readonly #bypassed = deferred<UnseenSandbox>();
   readonly #commands: CommandGuard;
   readonly #approvals: HiddenApprovals | undefined;
   /** Why we ended it, if we had to. */
   #failure: string | undefined;
-  /** Copies of Grok that the agent starts inherit our hooks, and only the parent process tells them apart. */
-  #agentPid: number | undefined;
   #loading = true;
   /** Switching between two loaded sessions fires no hook. The next prompt shows where the user went. */
   #frontKnown = true;
@@ -58,6 +58,8 @@ export class TerminalSession implements Session {
   readonly #inspect = coalesce(async () => {
     const screen = await this.#terminal.screen();
     if (screen.midFrame) return;
+    const sandbox = this.#helpers.leader?.wasJoined === false && announcedSandbox(screen);
+    if (sandbox) return this.#bypassed.resolve(sandbox);
     this.#noticeDialog(screen);
     this.#noticeWithdrawal(screen);
     if (this.#driver.conversations.size > 1 && showsSessionChooser(screen)) this.#frontKnown = false;
@@ -65,12 +67,14 @@ export class TerminalSession implements Session {
     this.#launch.host.observe({ type: 'changed' });
   });
 
-  private constructor(launch: GrokLaunch, { scratch, hooks, leader }: Helpers) {
+  private constructor(launch: GrokLaunch, helpers: Helpers) {
+    const { env, leader } = helpers;
     const { host, program, cwd, terminal, parsedArgs, sessionId, instructions } = launch;
     const user = typeof terminal === 'object' ? terminal : undefined;
     const inspectSoon = soon(FRAME_MS, this.#inspect);
     this.#launch = launch;
-    this.#leader = leader;
+    this.#helpers = helpers;
+    this.#sessions = new OwnSessions(launch.home);
     this.#driver = new Driver(launch, {
       turnStarted: (where) => this.#onTurn(where),
       changed: () => this.#onRecords(),
@@ -80,7 +84,7 @@ export class TerminalSession implements Session {
       terminalArgs(launch, parsedArgs, { sessionId, instructions, leaderSocket: leader?.socket }),
       {
         cwd,
-        env: { ...launch.env, ...hooks.env },
+        env,
         reaper: host.reaper,
         user,
         onKey: (input) => {
@@ -100,7 +104,7 @@ export class TerminalSession implements Session {
     this.#approvals = user ? undefined : new HiddenApprovals(this.#terminal, host);
     this.exited = this.#terminal.exited.then(async (exit) => {
       const shown = user || exit.code === 0 ? undefined : lastWords(await this.#terminal.text());
-      await Promise.all([this.#commands.end(), endHelpers({ scratch, hooks, leader })]);
+      await Promise.all([this.#commands.end(), helpers.end()]);
       this.#approvals?.afterDecision();
       this.#keyboard.close();
       this.#driver.close();
@@ -110,38 +114,33 @@ export class TerminalSession implements Session {
 
   static async start(launch: GrokLaunch): Promise<Session> {
     let session: TerminalSession | undefined;
-    const scratch = createScratch(launch.env, launch.host.reaper);
-    const hooks = serveHooks(scratch.path, async (call) => session?.onHook(call));
-    const leader =
-      launch.mode.kind !== 'attach'
-        ? undefined
-        : new Leader(launch, { ...launch.env, ...hooks.env }, scratch.path, {
-            died: () => session?.onLeaderDeath(),
-            connected: (client) => session?.onClient(client),
-          });
+    const helpers = await startHelpers(launch, () => session);
     try {
-      await leader?.start();
-      session = new TerminalSession(launch, { scratch, hooks, leader });
+      session = new TerminalSession(launch, helpers);
+      const outcomes = [helpers.leader?.joined, session.exited, session.#bypassed.promise];
+      const outcome = await abortable(Promise.race(outcomes), launch.signal);
+      if (outcome instanceof UnseenSandbox) throw outcome;
+      return session;
     } catch (error) {
-      await endHelpers({ scratch, hooks, leader });
+      await (session?.stop() ?? helpers.end());
       throw error;
     }
-    return session;
   }
 
   async channels(): Promise<Channels> {
+    await Promise.all([this.#sessions.settled, this.#helpers.scratch.mend()]);
     const channels = this.#driver.channels();
     const located = this.#frontKnown || 'it is not known which session is in front';
     // Reading the screen is skipped on the fast route.
     const needsKeys = channels.prompt !== true || !this.#frontKnown;
     const composer =
       this.#idle() && needsKeys ? await this.#keyboard.readiness() : String(channels['stop-hook']);
-    if (!this.#leader) return { ...channels, composer, paste: composer };
+    const keys = { composer, ...(this.#launch.pasteIsSafe && { paste: composer }) };
+    if (!this.#helpers.leader) return { ...channels, ...keys };
     const prompt = channels.prompt === true ? located : String(channels.prompt);
     return {
       ...channels,
-      composer,
-      paste: composer,
+      ...keys,
       prompt,
       attachment: prompt,
       locate: this.#frontKnown ? String(prompt) : composer,
@@ -151,7 +150,7 @@ export class TerminalSession implements Session {
   async offer(channel: string, text: string): Promise<void> {
     if (channel === 'paste') {
       this.#pasted = text;
-      if (!(await this.#keyboard.submit(text, () => this.#idle())))
+      if (!(await this.#keyboard.submit(text, () => this.#idle(), { paste: true })))
         throw new Error('the screen could not prove the paste exact');
       return;
     }
@@ -186,27 +185,34 @@ export class TerminalSession implements Session {
     return !this.#driver.busy && !this.#loading;
   }
 
-  async onHook({ payload, parent }: HookCall): Promise<object | undefined> {
-    const hook = parseHook(payload);
-    if (hook?.hookEventName === 'session_start') this.#agentPid ??= parent;
-    if (!hook || parent !== (this.#leader?.pid ?? this.#agentPid)) return;
+  async onHook(hook: HookPayload): Promise<object | undefined> {
     if (hook.hookEventName === 'session_start') return void (await this.#onSessionStart(hook));
+    if (!hook.subagentType && !(await this.#sessions.has(hook.sessionId))) return;
     if (hook.hookEventName !== 'pre_tool_use') return this.#driver.onHook(hook);
 
     this.#driver.front?.catchUp();
     this.#commands.follow(true);
     this.#approvals?.beforeCommand(hook);
-    if (this.#launch.preapprove && !this.#leader) return refusalFor(commandOf(hook));
+    if (this.#launch.preapprove && !this.#helpers.leader) return refusalFor(commandOf(hook));
   }
 
-  async #onSessionStart({ sessionId, source }: HookPayload): Promise<void> {
+  async #onSessionStart(hook: HookPayload): Promise<void> {
+    if (this.#helpers.leader?.wasJoined === false) {
+      this.#bypassed.resolve(
+        unseenSandbox(hook.sessionId, this.#launch.home) ?? new UnseenSandbox('unknown'),
+      );
+    }
+    await this.#sessions.admit(hook.sessionId, () => this.#follow(hook));
+  }
+
+  async #follow({ sessionId, source }: HookPayload): Promise<void> {
     const driver = this.#driver;
     if (!driver.conversations.has(sessionId)) {
       await driver.open(sessionId, source === 'load').catch((error) => this.#fail(messageOf(error)));
       this.#frontKnown = true;
     } else if (sessionId !== driver.front?.session.id) return;
     this.#loading = false;
-    this.#leader?.connect();
+    this.#helpers.leader?.connect();
     await this.#inspect();
   }
 
@@ -255,7 +261,7 @@ export class TerminalSession implements Session {
         'starting',
         "waiting for Grok's SessionStart hook, which needs hooks to be enabled",
       );
-    else if (this.#leader && !this.#driver.client && !this.#driver.busy)
+    else if (this.#helpers.leader && !this.#driver.client && !this.#driver.busy)
       this.#driver.setCondition('starting', "connecting to Grok's leader");
     else this.#driver.setCondition();
   }
@@ -279,16 +285,4 @@ export class TerminalSession implements Session {
     this.#failure ??= reason;
     this.#terminal.stop();
   }
-}
-
-interface Helpers {
-  scratch: Scratch;
-  hooks: HookRelay;
-  leader: Leader | undefined;
-}
-
-async function endHelpers({ scratch, hooks, leader }: Helpers): Promise<void> {
-  await leader?.stop();
-  hooks.close();
-  scratch.remove();
 }

@@ -1,6 +1,7 @@
 import { Socket } from 'node:net';
 import { Kysely, PostgresDialect, type PostgresPool, type PostgresPoolClient } from 'kysely';
 import type { Client, ClientBase, ClientConfig, Pool, PoolClient } from 'pg';
+import { logError } from '../../log.ts';
 import { requireLazily } from '../../process/require.ts';
 import { within } from '../../util/waiting.ts';
 import type { Db, Tables } from '../schema.ts';
@@ -40,7 +41,7 @@ export class Connections {
     // Ids, times and counts all stay far below 2^53.
     types.setTypeParser(this.#pg.types.builtins.INT8, Number);
     this.#config = {
-      connectionString: url,
+      connectionString: withStandardSslModes(url),
       fallback_application_name: 'hcom-grok',
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: ANSWER_MS,
@@ -53,7 +54,7 @@ export class Connections {
       allowExitOnIdle: true,
       onConnect: setUp,
     });
-    this.#pool.on('error', ignore);
+    this.#pool.on('error', logBreak);
     const pool: PostgresPool = {
       connect: async () => this.#lend(await this.#pool.connect()),
       end: async () => {},
@@ -65,7 +66,7 @@ export class Connections {
   async dedicated(answerMs: number): Promise<Client> {
     const client = new this.#pg.Client({ ...this.#config, query_timeout: answerMs });
     try {
-      await client.on('error', ignore).connect();
+      await client.on('error', logBreak).connect();
       await setUp(client);
       return client;
     } catch (error) {
@@ -113,11 +114,25 @@ export class Connections {
   }
 }
 
-/** Whoever uses the connection next hears of its failure. */
-const ignore = () => {};
+/** Whoever uses the connection next hears of its failure too. */
+const logBreak = logError('connected to the server');
+
+/** Makes `sslmode` mean what it does in PostgreSQL's manual. `no-verify` is the driver's own, and needs its own rules. */
+function withStandardSslModes(text: string): string {
+  const url = new URL(text);
+  const { searchParams } = url;
+  if (
+    !searchParams.has('sslmode') ||
+    searchParams.get('sslmode') === 'no-verify' ||
+    searchParams.has('uselibpqcompat')
+  )
+    return text;
+  url.search += '&uselibpqcompat=true';
+  return url.href;
+}
 
 async function setUp(client: ClientBase): Promise<void> {
-  await client.on('error', ignore).query(SESSION);
+  await client.on('error', logBreak).query(SESSION);
 }
 
 /** PostgreSQL's text cannot hold NUL. Bodies are bytes and events are JSON, so this alters only labels. */

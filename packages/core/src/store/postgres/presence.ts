@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { Client } from 'pg';
+import { logError } from '../../log.ts';
 import { coalesce } from '../../util/coalesce.ts';
 import { within } from '../../util/waiting.ts';
 import { ANYTHING, FOLLOWERS } from '../backend.ts';
@@ -73,7 +74,7 @@ export class Presence {
       await this.#tend();
       await this.#link?.client.query('delete from leases where host = $1', [this.#host]);
     };
-    await within(LEAVE_MS, end()).catch(() => {});
+    await within(LEAVE_MS, end()).catch(logError('ending the lease'));
     this.#drop();
   }
 
@@ -121,6 +122,7 @@ export class Presence {
 
   #tendAfter(ms: number): void {
     clearTimeout(this.#timer);
-    if (this.#state === 'present') this.#timer = setTimeout(() => this.#tend().catch(() => {}), ms).unref();
+    if (this.#state === 'present')
+      this.#timer = setTimeout(() => this.#tend().catch(logError('renewing the lease')), ms).unref();
   }
 }

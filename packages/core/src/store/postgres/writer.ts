@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CompiledQuery } from 'kysely';
 import { codeOf, HcomError } from '../../errors.ts';
+import { logError } from '../../log.ts';
 import type { Aftermath, Backend } from '../backend.ts';
 import { chunks } from '../compiled.ts';
 import type { Db } from '../schema.ts';
@@ -58,6 +59,7 @@ export class Writer {
       if (this.#outage !== known) throw this.#outage?.error;
       return this.#write(job);
     });
+    // The caller gets the error.
     this.#queue = write.catch(() => {});
     return write;
   }
@@ -90,7 +92,7 @@ export class Writer {
           const now = await this.#begin(db);
           begun = true;
           const aftermath = await job(db, now).catch(async (error) => {
-            await run(db, 'rollback').catch(() => {});
+            await run(db, 'rollback').catch(logError('rolling back'));
             throw error;
           });
           await (aftermath ? this.#commit(db, aftermath) : run(db, 'commit'));
@@ -98,7 +100,7 @@ export class Writer {
       } catch (error) {
         if (begun) throw error;
         const queued = codeOf(error) === LOCK_TIMED_OUT;
-        if (queued) await run(this.#db, EVICT_SILENT_HOLDER).catch(() => {});
+        if (queued) await run(this.#db, EVICT_SILENT_HOLDER).catch(logError('freeing the lock'));
         const hopeful = queued || performance.now() - start < STALE_MS;
         if (hopeful && attempt < BEGIN_ATTEMPTS) continue;
         this.#outage = { error };

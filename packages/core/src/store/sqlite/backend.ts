@@ -1,20 +1,25 @@
 import { closeSync, fdatasync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import Database from 'better-sqlite3';
 import { Kysely, sql } from 'kysely';
 import { randomToken } from '../../mail/token.ts';
 import { coalesce } from '../../util/coalesce.ts';
 import type { Backend } from '../backend.ts';
 import type { Tables } from '../schema.ts';
+import { loadSqlite } from './addon.ts';
 import { Bells } from './bells.ts';
 import { sqliteDialect, transactionsOf, whenUnlocked } from './driver.ts';
+import { requireLocalDisk, sameFileCheck } from './faults.ts';
+
+export const sqliteFile = (folder: string): string => join(folder, 'bus.db');
 
 export async function openSqlite(folder: string): Promise<Backend> {
+  const Database = loadSqlite();
   mkdirSync(folder, { recursive: true, mode: 0o700 });
+  requireLocalDisk(folder);
   const host = randomToken();
   const bells = new Bells(folder, host);
-  const location = join(folder, 'bus.db');
+  const location = sqliteFile(folder);
   const database = new Database(location, { timeout: 0 });
   // SQLite would sync inside the write lock, on this thread. `sync` below does it outside both.
   await whenUnlocked(() =>
@@ -28,6 +33,7 @@ export async function openSqlite(folder: string): Promise<Backend> {
   database.exec('pragma cache_size = -2000');
   const db = new Kysely<Tables>({ dialect: sqliteDialect(database) });
   const inTransaction = transactionsOf(database);
+  const requireSameFile = sameFileCheck(location);
   let log: number | undefined;
 
   return {
@@ -44,6 +50,7 @@ export async function openSqlite(folder: string): Promise<Backend> {
       (await sql`select 1 from sqlite_master where name = 'format'`.execute(db)).rows.length > 0,
     transact: (job) =>
       db.connection().execute(async (connection) => {
+        requireSameFile();
         const aftermath = await inTransaction(() => job(connection, Date.now()));
         for (const [other, topics] of aftermath?.rings ?? [])
           if (other !== host) bells.ring(other, [...topics]);
@@ -56,7 +63,7 @@ export async function openSqlite(folder: string): Promise<Backend> {
       log ??= openSync(`${location}-wal`, 'r+');
       return promisify(fdatasync)(log);
     }),
-    appear: async (onRing) => bells.appear(onRing),
+    appear: (onRing) => bells.appear(onRing),
     lifeline: () => bells.lifeline,
     living: async (hosts) => new Set(hosts.filter((other) => bells.lives(other))),
     follow: async (following) => bells.follow(following),

@@ -1,6 +1,7 @@
 import { linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { listenOnFifo, writeToFifo } from '../../process/fifo.ts';
+import { logError } from '../../log.ts';
+import { type Fifo, listenOnFifo, writeToFifo } from '../../process/fifo.ts';
 import { FOLLOWERS } from '../backend.ts';
 
 /**
@@ -13,7 +14,8 @@ export class Bells {
   readonly #followers: string;
   readonly #self: string;
   readonly #forFollowers = new Set<string>();
-  #pipe: ReturnType<typeof listenOnFifo> | undefined;
+  #pipe: Fifo | undefined;
+  #closed = false;
 
   constructor(folder: string, self: string) {
     this.#hosts = join(folder, 'hosts');
@@ -22,9 +24,10 @@ export class Bells {
     for (const path of [this.#hosts, this.#followers]) mkdirSync(path, { recursive: true, mode: 0o700 });
   }
 
-  appear(onRing: (topic: string) => void): void {
-    this.#pipe = listenOnFifo(join(this.#hosts, this.#self), onRing);
+  async appear(onRing: (topic: string) => void): Promise<void> {
+    this.#pipe = await listenOnFifo(join(this.#hosts, this.#self), onRing);
     this.#pipe.socket.unref();
+    if (this.#closed) this.close();
   }
 
   get lifeline(): number | undefined {
@@ -49,6 +52,7 @@ export class Bells {
   }
 
   close(): void {
+    this.#closed = true;
     this.#ringFollowers();
     if (!this.#pipe) return;
     this.follow(false);
@@ -66,7 +70,7 @@ export class Bells {
 
   #write(folder: string, host: string, topics: readonly string[]): boolean {
     const path = join(folder, basename(host));
-    const heard = writeToFifo(path, topics);
+    const heard = writeToFifo(path, topics) !== 'unheard';
     if (!heard) quietly(() => rmSync(path, { force: true }));
     return heard;
   }
@@ -76,7 +80,7 @@ export class Bells {
 function quietly<T>(work: () => T): T | undefined {
   try {
     return work();
-  } catch {
-    return undefined;
+  } catch (error) {
+    return logError('waking another process')(error);
   }
 }
