@@ -7,14 +7,14 @@ const real = {
   expect: { poll: { timeout: 30_000, interval: 20 } },
 };
 
-/** A test's file name says what it needs: nothing, real Grok, the other real tools, or a PostgreSQL server. */
+/** A test's file name says what it needs: nothing, real Grok, the other real tools, a PostgreSQL server, or the registry. */
 export const projects: TestProjectInlineConfiguration[] = [
   {
     extends: true,
     test: {
       name: 'unit',
       include: everywhere('.test.ts'),
-      exclude: everywhere('.{grok,tools,postgres}.test.ts'),
+      exclude: everywhere('.{grok,tools,postgres,package}.test.ts'),
       ...real,
     },
   },
@@ -28,6 +28,16 @@ export const projects: TestProjectInlineConfiguration[] = [
     },
   },
   { extends: true, test: { name: 'tools', include: everywhere('.tools.test.ts'), ...real } },
+  {
+    extends: true,
+    test: {
+      name: 'package',
+      include: everywhere('.package.test.ts'),
+      globalSetup: 'test/support/fetch-grok.ts',
+      ...real,
+      testTimeout: 600_000,
+    },
+  },
   {
     extends: true,
     test: {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { describe, test } from 'node:test';
 import { promisify } from 'node:util';
 import { openBus } from 'hcom-grok';
@@ -26,9 +26,8 @@ test('every entry point loads', async () => {
 test('the installed command launches an agent and asks it', async (context) => {
   const lab = await createLab(() => 'Hello from Grok.');
   await installGrok(lab);
-  const env = { ...lab.env, PATH: `${lab.bin}:${dirname(process.execPath)}:${lab.env.PATH}` };
   const cli = (...args) =>
-    promisify(execFile)(resolve('node_modules/.bin/hcom-grok'), args, { cwd: lab.cwd, env });
+    promisify(execFile)(resolve('node_modules/.bin/hcom-grok'), args, { cwd: lab.cwd, env: lab.env });
   context.after(() => cli('kill', 'all').finally(lab.close));
   await cli('grok', '--headless', '--name', 'luna');
   assert.equal((await cli('ask', '@luna', '--', 'Hello?')).stdout, 'Hello from Grok.\n');
