@@ -88,6 +88,14 @@ test.each([
   await expectWorking(user, 'node_modules/.bin/hcom-grok');
 });
 
+test("npm 11 installs from a project's own lockfile with the manual's setting", async () => {
+  await using user = await newcomer({ node: 24, manager: 'npm 11' });
+  const [setting] = /"allowScripts": {.*?}/.exec(readFileSync('docs/install.md', 'utf8'));
+  put(join(user.lab.cwd, 'package.json'), PROJECT.replace('{', `{${setting},`));
+  await user.run(`npm install ${await publishTarball(user.lab)}; npm ci`);
+  await expectWorking(user, 'node_modules/.bin/hcom-grok');
+});
+
 test.each([
   [24, 'npm 11', 'npm install -g'],
   [22, 'npm 12', 'npm install -g'],
@@ -99,8 +107,8 @@ test.each([
   await expectWorking(user, 'hcom-grok');
 });
 
-test("npm 12 installs from a git URL with the README's command", async () => {
-  await using user = await newcomer({ node: 24, manager: 'npm 12' });
+test.each(['npm 11', 'npm 12'])("%s installs from a git URL with the README's command", async (manager) => {
+  await using user = await newcomer({ node: 24, manager });
   put(join(user.lab.cwd, 'package.json'), PROJECT);
   await user.run(
     /`(npm install [^`]*)GIT_URL`/.exec(README)[1].concat(`git+file://${publishRepository(user.lab)}`),
