@@ -89,7 +89,7 @@ describe('for any', () => {
         const rows = [...dialog.rows, ...screen.rows.slice(screen.cursor.row - 1)];
         const cursor = { ...screen.cursor, row: dialog.rows.length + 1, visible };
         // The welcome screen has no answers on it.
-        fc.pre(!screen.rows.some((row) => row.includes('Logged in')));
+        fc.pre(!screen.rows.some((row) => row.includes('New worktree')));
         expect(readCard({ ...screen, rows, cursor })).toBeUndefined();
       }),
       SEEDED,

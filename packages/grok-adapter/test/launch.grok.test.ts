@@ -169,7 +169,7 @@ describe.concurrent('a launch that cannot work', () => {
     expect(r.processes(/./)).toEqual([]);
   });
 
-  test.each([[[]], [['--no-plan']], [['--fullscreen']]])(
+  test.each([[[]], [['--no-plan']], [['--fullscreen']], [['--minimal']]])(
     'headless %j fails on a login by name',
     async (args) => {
       await using r = await grokRig();

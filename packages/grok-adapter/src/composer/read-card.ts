@@ -68,9 +68,25 @@ function readPlan(rows: readonly string[]): Card | undefined {
   return boxed || minimal ? { kind: 'plan' } : undefined;
 }
 
-/** These fill the screen before any session exists, above the version and no key hints. */
+/** These fill the screen before any session exists. Each is known by its last row, and by a row above it. */
+const START_UP: readonly { kind: 'trust' | 'login'; last: RegExp; above: RegExp }[] = [
+  { kind: 'trust', last: /^\s+Grok Build +\d|^Enter or y to trust/, above: /^\s*Do you trust the contents/ },
+  { kind: 'login', last: /^\s+Grok Build +\d/, above: /^\s*Login with / },
+  {
+    kind: 'login',
+    last: /ctrl\+[qd] {2}quit$/,
+    above: /^\s+(A browser window will open|Approve in your browser)/,
+  },
+  {
+    kind: 'login',
+    last: /^(Waiting for approval|Opening your browser to sign in)…$/,
+    above: /^Sign in to Grok$/,
+  },
+];
+
 function readStartUp(rows: readonly string[]): Card | undefined {
-  if (!/^\s+Grok Build +\d/.test(rows.at(-1) ?? '')) return undefined;
-  if (rows.some((row) => /^\s*Do you trust the contents/.test(row))) return { kind: 'trust' };
-  return rows.some((row) => /^\s*Login with /.test(row)) ? { kind: 'login' } : undefined;
+  const found = START_UP.find(
+    ({ last, above }) => last.test(rows.at(-1) ?? '') && rows.some((row) => above.test(row)),
+  );
+  return found && { kind: found.kind };
 }
