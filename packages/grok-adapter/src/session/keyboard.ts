@@ -1,6 +1,7 @@
 import type { Screen, TerminalHost } from '@hcom-grok/core';
 import { findInputArea } from '../composer/input-area.ts';
 import { composerRows, composerWidth, readComposer } from '../composer/read-composer.ts';
+import { OwnTexts } from './own-texts.ts';
 
 const CTRL_C = '\x03';
 /** Ctrl+C in its plain and kitty forms, Esc, or a click, which may be on the stop button. */
@@ -16,8 +17,7 @@ const squeezed = (text: string) => text.replace(/\s/g, '');
 export class Keyboard {
   readonly #terminal: TerminalHost;
   readonly #recheck: () => void;
-  /** Text of ours that is, or that an interrupt may put, in the composer. */
-  #own: string | undefined;
+  readonly #own = new OwnTexts();
   #lastKey = { at: -Infinity, drawn: true, mayInterrupt: false };
   #typing = false;
   #submitted = false;
@@ -37,6 +37,7 @@ export class Keyboard {
     const at = performance.now();
     this.#lastKey = { at, drawn: false, mayInterrupt: MAY_INTERRUPT.test(keys) };
     if (this.#lastKey.mayInterrupt) this.interruptedAt = at;
+    this.#own.interruptedAt = this.#lastKey.mayInterrupt ? at : undefined;
     if (/\r|\x1b\[13[;:\d]*u/.test(keys)) this.enteredAt = at;
   }
 
@@ -44,9 +45,14 @@ export class Keyboard {
     this.#lastKey.drawn = true;
   }
 
-  /** Grok may copy this into the composer if the turn that it starts is interrupted. Undefined once it cannot. */
-  mayReturn(text: string | undefined): void {
-    if (!this.#typing) this.#own = text;
+  /** Grok may copy this into the composer if the turn that it starts is interrupted. */
+  mayReturn(text: string): void {
+    if (!this.#typing) this.#own.add(text, performance.now());
+  }
+
+  /** The model has begun to answer. */
+  onAnswer(): void {
+    if (!this.#typing) this.#own.answered(performance.now());
   }
 
   /** True if text can be typed now, or else why not. */
@@ -74,7 +80,7 @@ export class Keyboard {
         !idle()
       )
         return false;
-      this.#own = text;
+      this.#own.add(text, performance.now());
       this.#terminal.type(paste ? `\x1b[200~${text}\x1b[201~` : text);
       const echo = (screen: Screen) => {
         const { kind } = readComposer(screen);
@@ -99,10 +105,9 @@ export class Keyboard {
 
   /** Clears the composer if it is proven to hold our own text and nothing else. Call it only between turns. */
   async eraseOwnText(): Promise<void> {
-    const own = this.#own;
     // A slow terminal still shows what we submitted, and Ctrl+C would then end its turn.
     if (
-      own === undefined ||
+      this.#own.candidates.length === 0 ||
       this.#typing ||
       (this.#submitted && performance.now() - this.enteredAt < ECHO_MS)
     )
@@ -110,12 +115,15 @@ export class Keyboard {
     const screen = await this.#terminal.screen();
     const area = screen.cursor.visible && !screen.midFrame ? findInputArea(screen) : undefined;
     const shown = squeezed(area?.lines.map((line) => line.replace(/[▁-█]$/, '')).join('') ?? '');
-    if (shown === '' || own !== this.#own || this.#typing) return;
-    // Long text scrolls or folds. Then the proof is that Grok put it there, and no key has followed.
-    const untouched = this.#lastKey.mayInterrupt && squeezed(own).endsWith(shown) && shown.includes('</hcom');
-    if (!untouched && !(shown === squeezed(own) && (this.#lastKey.mayInterrupt || this.#keysHandled())))
-      return;
-    this.#own = undefined;
+    if (shown === '' || this.#typing) return;
+    const { mayInterrupt } = this.#lastKey;
+    const isShown = (own: string) =>
+      own === shown
+        ? mayInterrupt || this.#keysHandled()
+        : // Long text scrolls or folds. Then the proof is that Grok put it there, and no key has followed.
+          mayInterrupt && own.endsWith(shown) && shown.includes('</hcom');
+    if (!this.#own.candidates.map(squeezed).some(isShown)) return;
+    this.#own.clear();
     this.#terminal.write(CTRL_C);
   }
 

@@ -232,7 +232,7 @@ export class TerminalSession implements Session {
     );
     if (decisions !== this.#decisions || !front?.running) this.#approvals?.afterDecision();
     this.#decisions = decisions;
-    if (front?.running && front.spoke) this.#keyboard.mayReturn(undefined);
+    if (front?.running && front.spoke) this.#keyboard.onAnswer();
     if (front?.running) return;
     this.#commands.follow(false);
     this.#inspect();
