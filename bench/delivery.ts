@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -65,13 +66,13 @@ export async function sentinel(): Promise<Result[]> {
   mkdirSync(join(lab.home, '.grok', 'hooks'));
   writeFileSync(join(lab.home, '.grok', 'hooks', 'cat.json'), JSON.stringify({ hooks }));
   lab.model.script = ({ fresh }) => void (fresh.includes(SENTINEL) || writeFileSync(mail, ''));
-  const terminal = await bareTerminal(lab, ['--no-leader']);
+  const terminal = await bareTerminal(lab, ['--no-leader', '--session-id', randomUUID()]);
   const bare = (text: string) => {
     writeFileSync(
       mail,
       JSON.stringify({ hookSpecificOutput: { hookEventName: 'Stop', additionalContext: text } }),
     );
-    terminal.write(`\x1b[200~${SENTINEL}\x1b[201~\r`);
+    terminal.write(`${SENTINEL}\r`);
   };
   try {
     const sides = {

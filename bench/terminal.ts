@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createEmulator } from '@hcom-grok/core';
@@ -16,7 +17,7 @@ async function seat(throughHost: boolean, args: string[]) {
   const lab = await grokLab(({ fresh }) => flood(`END${/flood (-?\d+)/.exec(fresh)?.[1]}END`));
   const [command, words] = throughHost
     ? [process.execPath, [CLI, 'grok', ...args]]
-    : [join(lab.bin, 'grok'), args];
+    : [join(lab.bin, 'grok'), ['--session-id', randomUUID(), ...args]];
   const pty = spawn(command, words, { cols: 120, rows: 40, cwd: lab.cwd, env: lab.env });
   const exited = new Promise((resolve) => pty.onExit(resolve));
   const emulator = createEmulator(120, 40);
