@@ -2,6 +2,7 @@ import type { TestProjectInlineConfiguration } from 'vitest/config';
 
 const everywhere = (suffix: string) => [`packages/*/test/**/*${suffix}`, `test/**/*${suffix}`];
 const real = {
+  setupFiles: 'test/support/own-expect.ts',
   testTimeout: 90_000,
   hookTimeout: 300_000,
   expect: { poll: { timeout: 30_000, interval: 20 } },

@@ -46,12 +46,12 @@ describe.concurrent('Claude Code on a real machine', () => {
     await expectPong(r);
   });
 
-  test.each(
+  test.for(
     [
       ['bash', '--norc'],
       ['zsh', '-f'],
     ].filter(([shell]) => which(shell)),
-  )('Ctrl+Z gives %s back, and fg returns to Claude', async (...command) => {
+  )('Ctrl+Z gives %s back, and fg returns to Claude', async (command, { expect }) => {
     await using r = await claudeRig();
     await using shell = openShell(r.lab, command);
     const { terminal } = shell;

@@ -56,7 +56,7 @@ describe.concurrent('Codex on a real machine', () => {
     );
   });
 
-  test.each(MODES)('%s, --image takes several files', async (mode) => {
+  test.for(MODES)('%s, --image takes several files', async (mode, { expect }) => {
     await using r = await codexRig();
     for (const name of ['a.png', 'b.png']) put(join(r.lab.cwd, name), PIXEL);
     await r.open(mode, { args: ['--image', 'a.png', 'b.png', '--', 'compare them'] });
@@ -83,7 +83,7 @@ describe.concurrent('Codex on a real machine', () => {
     expect(await r.step('pwd', 'nova')).toContain(third);
   });
 
-  test('Ctrl+Z gives the shell back, and fg returns to Codex', async () => {
+  test('Ctrl+Z gives the shell back, and fg returns to Codex', async ({ expect }) => {
     await using r = await codexRig();
     await using shell = openShell(r.lab);
     await shell.run(`node ${CLI} codex --name cody`);

@@ -145,9 +145,9 @@ describe.concurrent('on a real machine', () => {
     expect(existsSync(before)).toBe(false);
   });
 
-  test.each(GROK_VERSIONS)(
+  test.for(GROK_VERSIONS)(
     "a Grok %s that the user's own hook runs is not taken for the agent",
-    async (version) => {
+    async (version, { expect }) => {
       await using r = await grokRig({ version });
       const command =
         'mkdir "$HOME/once" 2>/dev/null || exit 0; grok -p inner-prompt >/dev/null 2>&1 </dev/null; touch "$HOME/done"';
