@@ -30,7 +30,11 @@ export function acp(options: AcpAgentOptions): Tool {
     options,
     headless: true,
     strategies: STRATEGIES,
-    start: (launch) => HeadlessSession.start(options, launch),
+    start: (launch) =>
+      HeadlessSession.start(
+        { ...options, args: [...(options.args ?? []), ...launch.defaultArgs, ...launch.args] },
+        launch,
+      ),
     sessions: {
       // Only the running agent can say whether it still has a session.
       find: async (_id, _env, cwd) => (cwd === undefined ? undefined : { cwd }),

@@ -83,7 +83,7 @@ export class HeadlessSession implements Session {
     const fix = 'Install it, or give its path as the command, and its arguments apart from it.';
     const program = findProgram(command.includes('/') ? resolve(cwd, command) : command, env, fix);
     let session: HeadlessSession | undefined;
-    const client = await AcpClient.start(program, [...args, ...launch.defaultArgs, ...launch.args], {
+    const client = await AcpClient.start(program, args, {
       cwd,
       env,
       signal,

@@ -1,6 +1,6 @@
 import { type Env, HcomError, type Launch } from '@hcom-grok/core';
 import { launchArgs } from '../args/launch-args.ts';
-import type { Args } from '../args/parse-args.ts';
+import { type Args, formatArgs } from '../args/parse-args.ts';
 import { envInsideClaude, findClaude, withoutParentClaude } from '../home.ts';
 import { installPlugin } from '../hooks/install.ts';
 import { REWAKE_VARIABLE } from '../hooks/rewake.ts';
@@ -11,8 +11,10 @@ import { readSettings } from './settings.ts';
 export interface Setup {
   program: string;
   args: Args;
-  /** The arguments that load our hooks. */
-  plugin: string[];
+  /** The flags for Claude, with the one that loads our hooks. */
+  flags: string[];
+  /** The words of the first prompt. */
+  prompt: readonly string[];
   env: Env;
   /** The same as Claude sees it, after any wrapper. It says where Claude's files are. */
   insideEnv: Env;
@@ -38,5 +40,13 @@ export async function prepareLaunch(command: string, launch: Launch): Promise<Se
     ? `it can reach ${launch.server}`
     : `sandbox.filesystem.allowWrite lists ${launch.stateDir}`;
   const warning = sandboxed ? `; from its sandbox it can answer only if ${need}` : '';
-  return { program, args, env, insideEnv, warning, plugin: ['--plugin-dir', installPlugin(env)] };
+  return {
+    program,
+    args,
+    env,
+    insideEnv,
+    warning,
+    prompt: args.prompt,
+    flags: ['--plugin-dir', installPlugin(env), ...formatArgs({ ...args, prompt: [] })],
+  };
 }

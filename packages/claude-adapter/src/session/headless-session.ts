@@ -13,7 +13,6 @@ import {
   type Session,
   startChild,
 } from '@hcom-grok/core';
-import { formatArgs } from '../args/parse-args.ts';
 import { HookDesk } from '../hooks/hook-desk.ts';
 import { obstacleError } from '../launch/obstacles.ts';
 import type { Setup } from '../launch/prepare.ts';
@@ -78,7 +77,7 @@ export class HeadlessSession implements Session {
         this.#entered.resolve();
       },
     });
-    const args = [...setup.plugin, ...STREAM_ARGS, ...formatArgs({ ...setup.args, prompt: [] })];
+    const args = [...STREAM_ARGS, ...setup.flags];
     this.#child = startChild(setup.program, args, { cwd, env: setup.env, reaper: host.reaper });
     const { stdout } = this.#child.process;
     onLines(stdout, (line) => {
@@ -114,7 +113,7 @@ export class HeadlessSession implements Session {
       throw obstacleError('login', cwd);
     await phase('its hooks have not reported yet', this.#entered.promise);
     host.observe({ type: 'route', route: 'prompt', reason: `it is headless${this.#setup.warning}` });
-    const { prompt } = this.#setup.args;
+    const { prompt } = this.#setup;
     if (prompt.length > 0) this.#prompt(prompt.join(' '), false);
     else host.observe({ type: 'status', status: 'idle' });
   }

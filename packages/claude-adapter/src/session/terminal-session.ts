@@ -12,7 +12,6 @@ import {
   type Session,
   TerminalHost,
 } from '@hcom-grok/core';
-import { formatArgs } from '../args/parse-args.ts';
 import { HookDesk } from '../hooks/hook-desk.ts';
 import { Rewake } from '../hooks/rewake.ts';
 import { describeObstacle, obstacleError, readObstacle } from '../launch/obstacles.ts';
@@ -61,7 +60,8 @@ export class TerminalSession implements Session {
         this.#refresh();
       },
     });
-    this.#terminal = new TerminalHost(setup.program, [...setup.plugin, ...formatArgs(setup.args)], {
+    const prompt = setup.prompt.length > 0 ? ['--', ...setup.prompt] : [];
+    this.#terminal = new TerminalHost(setup.program, [...setup.flags, ...prompt], {
       cwd,
       env: { ...setup.env, ...rewake.env },
       reaper: host.reaper,

@@ -1,23 +1,17 @@
-import { resolve } from 'node:path';
+import { AgentRuntime } from '../agent/runtime.ts';
 import { ACK_POLICIES, onReceipt } from '../delivery/ack-policy.ts';
-import { DEFAULT_LIMITS, systemClock } from '../delivery/clock.ts';
-import { DeliveryLoop } from '../delivery/loop.ts';
 import { HcomError, lastWords, messageOf } from '../errors.ts';
 import { logError } from '../log.ts';
 import { primer } from '../mail/primer.ts';
 import type { Reaper } from '../process/reaper.ts';
 import type { Settings } from '../settings.ts';
 import type { Store } from '../store/store.ts';
-import { topics } from '../store/transaction.ts';
-import type { Exit, Launch, Observation, Session, Tool } from '../tool.ts';
+import type { Exit, Launch, Session, Tool } from '../tool.ts';
 import { readTranscript } from '../transcript/read-transcript.ts';
-import { isFile } from '../util/files.ts';
-import { abortable, deferred, within } from '../util/waiting.ts';
+import { abortable, within } from '../util/waiting.ts';
 import { type Command, notRunning } from './commands.ts';
 import { withIdentity } from './identity.ts';
 import type { LaunchPlan, LiveOptions } from './launch-options.ts';
-import { Ledger } from './ledger.ts';
-import { Permissions } from './permissions.ts';
 import { enrol } from './roster.ts';
 import { saveLaunch } from './saved-launch.ts';
 
@@ -29,8 +23,6 @@ export interface HostContext {
 
 const READY_MS = 60_000;
 const SCREEN_MS = 1000;
-/** The longest that a tool is kept waiting at a hook, or kept running after a stop, while the store is slow. */
-const DELIVER_MS = 3000;
 
 /** An agent that runs in this process, whose name is already ours. Joins its tool, loop and ledger. */
 export class HostedAgent {
@@ -38,17 +30,11 @@ export class HostedAgent {
   readonly #tool: Tool;
   readonly #plan: LaunchPlan;
   readonly #primer: string;
-  readonly #ledger: Ledger;
-  readonly #loop: DeliveryLoop;
-  readonly #permissions: Permissions;
+  readonly #runtime: AgentRuntime;
   readonly #stopping = new AbortController();
-  readonly #ready = deferred<true>();
   readonly #session: Promise<Session>;
   readonly #enrolled: Promise<(() => void) | undefined>;
   readonly #unattended: boolean;
-  #status: Extract<Observation, { type: 'status' }> = { type: 'status', status: 'starting' };
-  #place: { id?: string; cwd: string; transcript?: string };
-  #ended = false;
 
   constructor(context: HostContext, tool: Tool, plan: LaunchPlan, live: LiveOptions) {
     const { store, settings } = context;
@@ -58,22 +44,21 @@ export class HostedAgent {
     this.#tool = tool;
     this.#plan = plan;
     this.#primer = primer(plan.name, [tool.primer, ack.instruction, settings.notes]);
-    this.#place = { cwd: plan.cwd };
     this.#unattended = !live.terminal;
-    this.#ledger = new Ledger(store, plan.name, () => void this.stop());
-    this.#permissions = new Permissions(plan.name, live.onPermission, () => this.#observe(this.#status));
-    this.#loop = new DeliveryLoop({
-      mailbox: this.#ledger,
+    this.#runtime = new AgentRuntime({
+      store,
+      name: plan.name,
+      cwd: plan.cwd,
+      primer: this.#primer,
       strategy,
       ack,
-      clock: live.clock ?? systemClock,
-      limits: { ...DEFAULT_LIMITS, ...plan.limits },
-      fileExists: (path) => isFile(resolve(this.#place.cwd, path)),
+      clock: live.clock,
+      limits: plan.limits,
+      onPermission: live.onPermission,
+      onDisowned: () => void this.stop(),
+      reaper: context.reaper,
+      sharedEnv: async (variable) => withIdentity(plan.env, { HCOM_GROK_SESSION_FROM: variable }, settings),
     });
-    const unwatch = [
-      store.watch(topics.mail(plan.name), () => this.#loop.notice('mail')),
-      store.watch(topics.changed(plan.name), () => this.#loop.notice('states')),
-    ];
     store.log.write(
       `${plan.name}: ${plan.origin.type} ${tool.name} in ${plan.cwd}, strategy ${strategy.name}`,
     );
@@ -89,14 +74,8 @@ export class HostedAgent {
         (error): Exit => ({ code: 1, reason: messageOf(error) }),
       )
       .then(async (exit) => {
-        this.#ended = true;
-        for (const stop of unwatch) stop();
         store.log.write(`${plan.name}: ended with code ${exit.code}`);
-        await this.#loop.stop();
-        // If this cannot be written, the agent still lists as stopped once this process is gone.
-        await this.#ledger
-          .release(this.#stopping.signal.aborted ? undefined : exit.reason)
-          .catch(logError(`releasing ${plan.name}`));
+        await this.#runtime.end(this.#stopping.signal.aborted ? undefined : exit.reason);
         (await this.#enrolled)?.();
         return exit;
       });
@@ -115,11 +94,11 @@ export class HostedAgent {
         );
       });
     const ready = Promise.race([
-      Promise.all([this.#session, this.#ready.promise, this.#enrolled]),
+      Promise.all([this.#session, this.#runtime.ready, this.#enrolled]),
       diedEarly,
     ]);
     if (await abortable(this.#unattended ? within(READY_MS, ready) : ready, signal))
-      return this.#ledger.flush();
+      return this.#runtime.flush();
     const screen = await within(
       SCREEN_MS,
       this.#session.then((session) => session.screen?.()),
@@ -127,13 +106,13 @@ export class HostedAgent {
     const shown = screen ? ` Its screen ends: ${lastWords(screen)}` : '';
     throw new HcomError(
       'timeout',
-      `${name} was not ready after a minute: ${this.#status.reason ?? 'it is still starting'}.${shown}`,
+      `${name} was not ready after a minute: ${this.#runtime.statusReason ?? 'it is still starting'}.${shown}`,
     );
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort(new HcomError('stopped', `${this.#plan.name} was stopped while it started.`));
-    await within(DELIVER_MS, this.#loop.stop());
+    await this.#runtime.stopDelivering();
     // A start that failed is reported by `ready`.
     await this.#session.then(
       (session) => session.stop(),
@@ -145,10 +124,10 @@ export class HostedAgent {
   async execute(command: Command): Promise<unknown> {
     const { name } = this.#plan;
     if (command.type === 'stop') return this.stop();
-    if (this.#ended) throw notRunning(name);
+    if (this.#runtime.ended) throw notRunning(name);
     switch (command.type) {
       case 'transcript':
-        return readTranscript(this.#tool, this.#place.transcript, command.range);
+        return readTranscript(this.#tool, this.#runtime.transcript, command.range);
       case 'interrupt':
         return (await this.#session).interrupt();
       case 'screen': {
@@ -159,7 +138,7 @@ export class HostedAgent {
         });
       }
       default: {
-        const request = this.#permissions.answer(command.type === 'approve');
+        const request = this.#runtime.permissions.answer(command.type === 'approve');
         if (request) return request;
         const fix = this.#unattended ? 'See `hcom-grok list`.' : 'Dialogs are answered in its own terminal.';
         throw new HcomError('conflict', `${name} has no permission request to answer.`, { fix });
@@ -168,12 +147,12 @@ export class HostedAgent {
   }
 
   async #start(
-    { settings, reaper }: HostContext,
+    { settings }: HostContext,
     more: Pick<Launch, 'strategy' | 'primer' | 'terminal'>,
   ): Promise<Session> {
     const { name, cwd, env, args, origin, strategy, ack } = this.#plan;
     const tool = this.#tool;
-    await this.#loop.prepare();
+    await this.#runtime.prepare();
     const session = await tool.start({
       ...more,
       name,
@@ -186,13 +165,7 @@ export class HostedAgent {
       stateDir: settings.stateDir,
       server: settings.postgres?.location,
       signal: this.#stopping.signal,
-      host: {
-        reaper,
-        observe: (observation) => this.#observe(observation),
-        deliver: () => within(DELIVER_MS, this.#loop.run()),
-        permit: (request, signal) => this.#permissions.request(request, signal),
-        sharedEnv: async (variable) => withIdentity(env, { HCOM_GROK_SESSION_FROM: variable }, settings),
-      },
+      host: this.#runtime.host,
     });
     try {
       const saved = { tool: { name: tool.name, options: tool.options }, args: [...args], strategy, ack };
@@ -201,42 +174,7 @@ export class HostedAgent {
       await session.stop();
       throw error;
     }
-    if (!this.#stopping.signal.aborted) this.#loop.start(session);
+    if (!this.#stopping.signal.aborted) this.#runtime.start(session);
     return session;
-  }
-
-  #observe(observation: Observation): void {
-    if (this.#ended) return;
-    switch (observation.type) {
-      case 'status': {
-        this.#status = observation;
-        const request = this.#permissions.oldest;
-        if (request) this.#ledger.setStatus('blocked', `wants permission: ${request.title}`);
-        else this.#ledger.setStatus(observation.status, observation.reason);
-        if (observation.status === 'idle' || observation.status === 'busy') this.#ready.resolve(true);
-        break;
-      }
-      case 'session': {
-        const { id, cwd = this.#place.cwd, transcript } = observation;
-        const switched = id !== this.#place.id;
-        this.#place = { id, cwd, transcript };
-        this.#ledger.update({ session_id: id, cwd, transcript: transcript ?? null });
-        if (!switched) return void this.#loop.run();
-        this.#ledger.publish({ type: 'session', member: this.#plan.name, sessionId: id });
-        break;
-      }
-      case 'unprimed':
-        this.#ledger.tellQuietly(this.#primer);
-        break;
-      case 'route':
-        this.#ledger.update({ route: observation.route, route_reason: observation.reason });
-        break;
-      case 'tool':
-      case 'edit':
-      case 'turn':
-        this.#ledger.record(observation);
-        break;
-    }
-    this.#loop.observe(observation);
   }
 }

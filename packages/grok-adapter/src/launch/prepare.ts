@@ -33,6 +33,8 @@ export interface GrokLaunch extends Launch {
   parsedArgs: Arg[];
   mode: Mode;
   instructions: Instructions;
+  /** What the arguments ask of a session in a shared process. */
+  asked: { model: string | undefined; alwaysApprove: boolean; prompt: string | undefined };
   sessionId: string | undefined;
   /** This version gives a PostToolUse hook's context to the model. Older ones drop it. */
   toolHookWorks: boolean;
@@ -94,6 +96,11 @@ export async function prepareLaunch(
     mode,
     preapprove,
     instructions: instructionsFor(parsedArgs, launch.primer, saved && systemPromptOf(saved)),
+    asked: {
+      model: flagValue(parsedArgs, '--model'),
+      alwaysApprove: hasFlag(parsedArgs, '--always-approve'),
+      prompt: parsedArgs.find((arg) => arg.kind === 'prompt')?.value,
+    },
     sessionId: sessionIdFor(launch, parsedArgs, randomUUID()),
     toolHookWorks: compareVersions(version, '1.0.41') >= 0,
     pasteIsSafe: process.platform === 'linux',

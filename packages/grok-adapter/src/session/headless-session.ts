@@ -18,7 +18,6 @@ import {
   within,
 } from '@hcom-grok/core';
 import * as v from 'valibot';
-import { flagValue, hasFlag } from '../args/parse-args.ts';
 import type { HookPayload } from '../hooks/payload.ts';
 import { type GrokLaunch, withoutParentGrok } from '../launch/prepare.ts';
 import { unseenSandbox } from '../launch/unseen-sandbox.ts';
@@ -129,7 +128,7 @@ export class HeadlessSession implements Session, Tenant {
   }
 
   async #open(): Promise<void> {
-    const { origin, signal, parsedArgs, sessionId } = this.#launch;
+    const { origin, signal, asked, sessionId } = this.#launch;
     const client = await abortable(this.#shared.connect(), signal);
     if (origin.type === 'new') {
       // Otherwise it would get whichever model the last agent chose.
@@ -152,18 +151,17 @@ export class HeadlessSession implements Session, Tenant {
     const sandbox = unseenSandbox(this.sessionId, this.#launch.home);
     if (sandbox) throw sandbox;
     this.#driver.client = client;
-    const first = parsedArgs.find((arg) => arg.kind === 'prompt');
-    if (first) this.#driver.prompt(first.value);
+    if (asked.prompt !== undefined) this.#driver.prompt(asked.prompt);
     this.#driver.setCondition();
   }
 
   #options(): Record<string, unknown> {
-    const { parsedArgs, instructions } = this.#launch;
+    const { asked, instructions } = this.#launch;
     return {
       rules: instructions.rules,
       systemPromptOverride: instructions.override,
-      modelId: flagValue(parsedArgs, '--model'),
-      yoloMode: hasFlag(parsedArgs, '--always-approve') || undefined,
+      modelId: asked.model,
+      yoloMode: asked.alwaysApprove || undefined,
     };
   }
 
