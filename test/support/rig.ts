@@ -15,8 +15,8 @@ export async function useProjectStore(lab) {
 }
 
 /** A lab, a bus in its home, a member named `lead`, and the built CLI on the same bus. Use with `await using`. */
-export async function rig({ script, install, config } = {}) {
-  const lab = await createLab(script);
+export async function rig({ script, install, config, window } = {}) {
+  const lab = await createLab(script, { window });
   await useProjectStore(lab);
   await install?.(lab);
   const bus = await openBus({ env: lab.env, config });

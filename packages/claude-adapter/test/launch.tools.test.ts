@@ -150,8 +150,9 @@ describe.concurrent.each(PLACES)('Claude Code, %s', (place) => {
     await agent.idle();
     expect(await rig.events('tool')).toMatchObject([{ name: 'Write', summary: path }]);
     expect(await rig.events('edit')).toMatchObject([{ path }]);
+    const inputTokens = rig.model.requests.reduce((sum, { tokens }) => sum + tokens, 0);
     expect(await rig.events('turn')).toMatchObject([
-      { outcome: 'done', usage: { inputTokens: 200, outputTokens: 20 } },
+      { outcome: 'done', usage: { inputTokens, outputTokens: 20 } },
     ]);
     const [exchange] = await agent.transcript();
     expect(exchange).toMatchObject({ mail: true, assistant: 'Done.', outcome: 'done' });

@@ -49,8 +49,9 @@ export async function codexRig(options = {}) {
     reopen: (mode, more) => placed(mode, (where) => bus.resume('cody', { ...where, ...more })),
     member: async (name = 'cody') => (await bus.members({ all: true })).find((found) => found.name === name),
     config: () => readFileSync(join(lab.env.CODEX_HOME, 'config.toml'), 'utf8'),
-    /** Has the agent take one step, and gives what the model was told came of it. */
+    /** Has the agent take one step, and gives its whole result as the model was told it. */
     async step(reply, name = 'cody') {
+      model.prints = 'result';
       replies.push(typeof reply === 'string' ? { run: reply } : reply);
       await lead.send(name, 'Go.');
       await (await bus.agent(name)).idle();

@@ -84,6 +84,7 @@ describe.each(MODES)('%s', (mode) => {
     await r.step('exit 3');
     const path = join(r.lab.cwd, 'a.txt');
     expect(readFileSync(path, 'utf8')).toBe('new\n');
+    const inputTokens = r.model.requests.reduce((sum, { tokens }) => sum + tokens, 0);
     const events = [];
     for await (const event of r.bus.events({ types: ['tool', 'edit', 'turn'], after: 0 })) {
       events.push(event);
@@ -95,7 +96,7 @@ describe.each(MODES)('%s', (mode) => {
       { type: 'tool' },
       { type: 'edit', path },
       { type: 'tool', name: 'exec_command', summary: 'exit 3' },
-      { type: 'turn', outcome: 'done', usage: { inputTokens: 400, outputTokens: 40 } },
+      { type: 'turn', outcome: 'done', usage: { inputTokens, outputTokens: 40 } },
     ]);
     expect(await agent.transcript()).toMatchObject([
       {

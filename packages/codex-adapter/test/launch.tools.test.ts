@@ -42,7 +42,7 @@ test('a folder that Codex does not trust is the person’s to trust', async () =
   await enterUntil(terminal, () => r.config().includes(cwd));
   await launching;
   await sent.delivered();
-  expect(await r.step('hcom-grok send @lead -- hi')).toContain('exited with code 0');
+  expect(await r.step('hcom-grok send @lead -- hi')).toContain('"exit_code":0');
 });
 
 test('a launch that wants a login says so', async () => {

@@ -44,7 +44,7 @@ describe.each(MODES)('%s', (mode) => {
     await using r = await codexRig({ config: { auto_approve: false } });
     await r.open(mode);
     expect((await r.member()).routeReason).toContain('--add-dir');
-    expect(await r.step(SEND)).toContain('exited with code 1');
+    expect(await r.step(SEND)).toContain('"exit_code":1');
   });
 
   test.each([
@@ -63,7 +63,7 @@ describe.each(MODES)('%s', (mode) => {
     await launched.agent.stop();
 
     const loose = await r.open(mode);
-    expect(await r.step('touch allowed')).toContain('exited with code 0');
+    expect(await r.step('touch allowed')).toContain('"exit_code":0');
     await loose.agent.stop();
     const { terminal } = await r.reopen(mode, { args });
     await expectLockedDown(r);
@@ -97,7 +97,7 @@ describe.each(MODES)('%s', (mode) => {
   test('where Codex asks about every command, only ours go unasked', async () => {
     await using r = await codexRig();
     await r.open(mode, { args: ['-c', `projects={"${r.lab.cwd}"={trust_level="untrusted"}}`] });
-    expect(await r.step(SEND)).toContain('exited with code 0');
+    expect(await r.step(SEND)).toContain('"exit_code":0');
     r.replies.push({ run: `${SEND}; touch here` });
     await r.lead.send('cody', 'Go.');
     await expect.poll(r.member).toMatchObject({ status: 'blocked' });

@@ -188,7 +188,11 @@ describe.concurrent('a team of real agents', () => {
     expect(r.model.heard('luna')).toMatch(/You and nova both edited/);
     expect(await r.bus.recent(9, { types: ['edit'] })).toHaveLength(2);
     await eventually('the usage is in', async () => (await r.bus.member('nova')).usage.inputTokens > 0);
-    expect((await r.bus.member('nova')).usage).toEqual({ inputTokens: 200, outputTokens: 20 });
+    const inputTokens = r.model.requests.reduce(
+      (sum, { agent, tokens }) => sum + (agent === 'nova' ? tokens : 0),
+      0,
+    );
+    expect((await r.bus.member('nova')).usage).toEqual({ inputTokens, outputTokens: 20 });
   });
 
   test('an agent that subscribes is told by mail when another is idle', async () => {

@@ -17,6 +17,6 @@ export {
   memoryTool,
 } from './memory-tool.ts';
 export { mailIn, obedient, type ReceivedMail } from './model/mail.ts';
-export { type ModelRequest, type Script, ScriptedModel } from './model/scripted-model.ts';
+export { type ModelOptions, type ModelRequest, type Script, ScriptedModel } from './model/scripted-model.ts';
 export type { ModelMessage, Reply } from './model/wire.ts';
 export { TestTerminal } from './test-terminal.ts';

@@ -33,6 +33,8 @@ export async function installClaude(lab: Lab): Promise<void> {
     ANTHROPIC_AUTH_TOKEN: 'made-up',
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+    CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(lab.model.window),
+    CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(lab.model.window),
     DISABLE_UPDATES: '1',
   });
 }

@@ -5,7 +5,7 @@ import { fetchPackage } from './npm-tool.ts';
 
 export const CODEX_VERSION = '0.177.4';
 
-/** Puts real Codex on the lab's PATH, talking to the lab's model alone. */
+/** Puts real Codex on the lab's PATH, talking to the lab's model alone. A real model's name puts it in code mode. */
 export async function installCodex(lab: Lab): Promise<void> {
   const modules = await fetchPackage('@openai/codex', CODEX_VERSION);
   const home = join(lab.home, '.codex');
@@ -13,7 +13,8 @@ export async function installCodex(lab: Lab): Promise<void> {
   await mkdir(home, { recursive: true });
   await writeFile(
     join(home, 'config.toml'),
-    `model = "scripted"
+    `model = "gpt-6-sol"
+model_context_window = ${lab.model.window}
 model_provider = "lab"
 check_for_update_on_startup = false
 chatgpt_base_url = "${lab.model.url}"

@@ -21,6 +21,7 @@ export async function installCopilot(lab: Lab): Promise<void> {
     COPILOT_AUTO_UPDATE: 'false',
     COPILOT_PROVIDER_BASE_URL: `${lab.model.url}/v1`,
     COPILOT_PROVIDER_API_KEY: 'made-up',
+    COPILOT_PROVIDER_MAX_PROMPT_TOKENS: String(lab.model.window),
     COPILOT_MODEL: 'scripted',
   });
 }

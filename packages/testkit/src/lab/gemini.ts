@@ -4,6 +4,7 @@ import type { Lab } from './lab.ts';
 import { fetchPackage } from './npm-tool.ts';
 
 export const GEMINI_VERSION = '0.72.0';
+const OWN_WINDOW = 1_048_576;
 
 /** Puts real Gemini CLI on the lab's PATH, talking to the lab's model alone. */
 export async function installGemini(lab: Lab): Promise<void> {
@@ -18,7 +19,8 @@ export async function installGemini(lab: Lab): Promise<void> {
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       privacy: { usageStatisticsEnabled: false },
       telemetry: { enabled: false },
-      model: { name: 'gemini-2.5-flash' },
+      // It has no setting for the window, so it is told to compress at half of the lab's, as it does at half of its own.
+      model: { name: 'gemini-2.5-flash', compressionThreshold: lab.model.window / 2 / OWN_WINDOW },
     }),
   );
   Object.assign(lab.env, {

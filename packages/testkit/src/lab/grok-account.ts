@@ -5,14 +5,14 @@ const USER = { user_id: 'lab-user', email: 'user@lab.invalid' };
 const DAY_SECONDS = 86_400;
 
 /** What Grok asks of its makers' service when it is logged in. */
-export const accountRoutes = (issuer: string): JsonRoutes => ({
+export const accountRoutes = (issuer: string, window: number): JsonRoutes => ({
   '/v1/models': {
     data: [
       {
         id: 'scripted',
         model: 'scripted',
         api_backend: 'responses',
-        context_window: 10_000_000,
+        context_window: window,
         auto_compact_threshold_percent: 85,
         supports_reasoning_effort: true,
       },

@@ -65,7 +65,7 @@ export async function installGrok(lab: Lab, options: GrokInstall | string = {}):
 async function logIn({ model, env }: Lab, home: string): Promise<void> {
   await writeFile(join(home, 'auth.json'), JSON.stringify(savedLogin(model.url)), { mode: 0o600 });
   await writeFile(join(home, 'config.toml'), '');
-  Object.assign(model.routes, accountRoutes(model.url));
+  Object.assign(model.routes, accountRoutes(model.url, model.window));
   Object.assign(env, loginEnv(model.url));
 }
 
@@ -73,7 +73,7 @@ async function giveKey({ model, env }: Lab, home: string): Promise<void> {
   const url = `${model.url}/v1`;
   await writeFile(
     join(home, 'config.toml'),
-    `[models]\ndefault = "scripted"\n\n[model.scripted]\nmodel = "scripted"\nbase_url = "${url}"\napi_key = "made-up"\ncontext_window = 10000000\n`,
+    `[models]\ndefault = "scripted"\n\n[model.scripted]\nmodel = "scripted"\nbase_url = "${url}"\napi_key = "made-up"\ncontext_window = ${model.window}\n`,
   );
   Object.assign(env, { GROK_MODELS_BASE_URL: url, XAI_API_KEY: 'made-up' });
 }

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, realpath, rm, symlink } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Script, ScriptedModel } from '../model/scripted-model.ts';
+import { type ModelOptions, type Script, ScriptedModel } from '../model/scripted-model.ts';
 
 /** A throwaway home and a scripted model, in which real tools reach nothing of the user's and no other host. */
 export interface Lab extends AsyncDisposable {
@@ -18,7 +18,7 @@ export interface Lab extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-export async function createLab(script?: Script): Promise<Lab> {
+export async function createLab(script?: Script, options?: ModelOptions): Promise<Lab> {
   const root = await realpath(await mkdtemp(join(tmpdir(), 'lab-')));
   const folder = async (name: string) => {
     await mkdir(join(root, name));
@@ -32,7 +32,7 @@ export async function createLab(script?: Script): Promise<Lab> {
   ]);
   // npm installs a tool as a script that looks for Node on the PATH.
   await symlink(process.execPath, join(bin, 'node'));
-  const model = await ScriptedModel.start(script);
+  const model = await ScriptedModel.start(script, options);
   // Tools that ignore their URL settings meet a proxy that hangs up.
   const deadEnd = createServer((socket) => socket.destroy());
   await once(deadEnd.listen(0, '127.0.0.1'), 'listening');

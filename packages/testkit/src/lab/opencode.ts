@@ -24,7 +24,7 @@ export async function installOpenCode(lab: Lab): Promise<void> {
         lab: {
           npm: '@ai-sdk/openai-compatible',
           options: { baseURL: `${lab.model.url}/v1`, apiKey: 'made-up' },
-          models: { scripted: { limit: { context: 10_000_000, output: 8000 } } },
+          models: { scripted: { limit: { context: lab.model.window, output: 8000 } } },
         },
       },
     }),

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
-import { type ModelMessage, sendEvents, type Wire } from './wire.ts';
+import { anthropicError } from './errors.ts';
+import { type ModelMessage, OUTPUT_TOKENS, sendEvents, sendJson, type Wire } from './wire.ts';
 
 const Text = v.pipe(
   v.optional(v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), '') }))]), ''),
@@ -40,7 +41,12 @@ export const anthropicMessages: Wire = {
     };
   },
 
-  write(response, reply) {
+  error: anthropicError,
+
+  refuse: (response, { tokens, window }) =>
+    sendJson(response, 400, anthropicError(400, `prompt is too long: ${tokens} tokens > ${window} maximum`)),
+
+  write(response, reply, { tokens }) {
     const id = randomUUID().replaceAll('-', '');
     const call = reply.run ? { name: 'Bash', input: { command: reply.run } } : reply.tool;
     const blocks: [start: object, delta: object][] = [];
@@ -56,7 +62,7 @@ export const anthropicMessages: Wire = {
       ]);
     const head = { id: `msg_${id}`, type: 'message', role: 'assistant', model: 'scripted', content: [] };
     sendEvents(response, [
-      { type: 'message_start', message: { ...head, usage: { input_tokens: 100, output_tokens: 1 } } },
+      { type: 'message_start', message: { ...head, usage: { input_tokens: tokens, output_tokens: 1 } } },
       ...blocks.flatMap(([content_block, delta], index) => [
         { type: 'content_block_start', index, content_block },
         { type: 'content_block_delta', index, delta },
@@ -65,7 +71,7 @@ export const anthropicMessages: Wire = {
       {
         type: 'message_delta',
         delta: { stop_reason: call ? 'tool_use' : 'end_turn' },
-        usage: { output_tokens: 10 },
+        usage: { output_tokens: OUTPUT_TOKENS },
       },
       { type: 'message_stop' },
     ]);

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
-import { callOf, sendEvents, type Wire } from './wire.ts';
+import { contextLengthExceeded, openAiError } from './errors.ts';
+import { callOf, OUTPUT_TOKENS, sendEvents, sendJson, type Wire } from './wire.ts';
 
 const Body = v.object({
   messages: v.array(
@@ -28,7 +29,13 @@ export const chatCompletions: Wire = {
     };
   },
 
+  error: openAiError,
+
+  refuse: (response, { tokens, window }) =>
+    sendJson(response, 400, openAiError(400, contextLengthExceeded(tokens, window))),
+
   write(response, reply, request) {
+    const { tokens } = request;
     const call = callOf(reply, request);
     const head = { id: randomUUID(), object: 'chat.completion.chunk', created: 0, model: 'scripted' };
     const calls = call && [
@@ -47,7 +54,11 @@ export const chatCompletions: Wire = {
       {
         ...head,
         choices: [{ index: 0, delta: {}, finish_reason: call ? 'tool_calls' : 'stop' }],
-        usage: { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 },
+        usage: {
+          prompt_tokens: tokens,
+          completion_tokens: OUTPUT_TOKENS,
+          total_tokens: tokens + OUTPUT_TOKENS,
+        },
       },
       '[DONE]',
     ]);

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
-import { type ModelMessage, sendEvents, type Wire } from './wire.ts';
+import { googleError } from './errors.ts';
+import { type ModelMessage, OUTPUT_TOKENS, sendEvents, sendJson, type Wire } from './wire.ts';
 
 const Part = v.object({
   text: v.optional(v.string()),
@@ -19,9 +20,9 @@ function messageOf(role: ModelMessage['role'], part: v.InferOutput<typeof Part>)
   return { role: 'tool', text: Object.values(part.functionResponse.response).join('\n') };
 }
 
-/** Gemini's streamed `generateContent`. */
+/** Gemini's `generateContent`. A turn is streamed, and a summary is not. */
 export const generateContent: Wire = {
-  matches: (path) => path.endsWith(':streamGenerateContent'),
+  matches: (path) => /:(?:streamG|g)enerateContent$/.test(path),
 
   read(body) {
     const { systemInstruction, contents, tools } = v.parse(Body, body);
@@ -38,17 +39,28 @@ export const generateContent: Wire = {
     };
   },
 
-  write(response, { text, run, tool }) {
+  error: googleError,
+
+  refuse(response, { tokens, window }) {
+    const words = `The input token count (${tokens}) exceeds the maximum number of tokens allowed (${window}).`;
+    sendJson(response, 400, googleError(400, words));
+  },
+
+  write(response, { text, run, tool }, { path, tokens }) {
     const call = run ? { name: 'run_shell_command', input: { command: run } } : tool;
     const parts = [
       ...(text === undefined ? [] : [{ text }]),
       ...(call ? [{ functionCall: { name: call.name, args: call.input } }] : []),
     ];
-    sendEvents(response, [
-      {
-        candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }],
-        usageMetadata: { promptTokenCount: 100, candidatesTokenCount: 10, totalTokenCount: 110 },
+    const body = {
+      candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }],
+      usageMetadata: {
+        promptTokenCount: tokens,
+        candidatesTokenCount: OUTPUT_TOKENS,
+        totalTokenCount: tokens + OUTPUT_TOKENS,
       },
-    ]);
+    };
+    if (path.endsWith(':generateContent')) sendJson(response, 200, body);
+    else sendEvents(response, [body]);
   },
 };

@@ -1,21 +1,35 @@
 import { randomUUID } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
 import * as v from 'valibot';
-import { callOf, type ModelMessage, sendEvents, type Wire } from './wire.ts';
+import { asScript, nestedTools } from './code-mode.ts';
+import { contextLengthExceeded, openAiError } from './errors.ts';
+import { callOf, type ModelMessage, OUTPUT_TOKENS, sendEvents, type Wire } from './wire.ts';
 
 const Text = v.pipe(
   v.nullish(v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), '') }))]), ''),
   v.transform((text) => (typeof text === 'string' ? text : text.map((part) => part.text).join('\n'))),
+);
+const Named = v.object({
+  type: v.string(),
+  name: v.optional(v.string()),
+  description: v.nullish(v.string(), ''),
+});
+/** A namespace holds tools of its own. */
+const Tools = v.pipe(
+  v.nullish(v.array(v.object({ ...Named.entries, tools: v.optional(v.array(Named)) })), []),
+  v.transform((tools) => tools.flatMap((tool) => tool.tools ?? [tool])),
 );
 const Item = v.object({
   type: v.optional(v.string(), 'message'),
   role: v.optional(v.picklist(['system', 'developer', 'user', 'assistant']), 'assistant'),
   content: Text,
   output: Text,
+  tools: Tools,
 });
 const Body = v.object({
   instructions: Text,
   input: v.array(Item),
-  tools: v.nullish(v.array(v.object({ type: v.string(), name: v.optional(v.string()) })), []),
+  tools: Tools,
   text: v.nullish(v.object({ format: v.optional(v.unknown()) })),
 });
 
@@ -35,13 +49,32 @@ const emptied = (item: object) =>
   'summary' in item ? { summary: [] } : 'content' in item && { content: [] };
 
 const THOUGHT = 'Thinking it over.';
-const USAGE = {
-  input_tokens: 100,
+const usageOf = (tokens: number) => ({
+  input_tokens: tokens,
   input_tokens_details: { cached_tokens: 0 },
-  output_tokens: 10,
+  output_tokens: OUTPUT_TOKENS,
   output_tokens_details: { reasoning_tokens: 4 },
-  total_tokens: 110,
-};
+  total_tokens: tokens + OUTPUT_TOKENS,
+});
+
+/** Sends one response: its start, the events, and its end. */
+function stream(
+  response: ServerResponse,
+  id: string,
+  events: object[],
+  end: { status: string; [field: string]: unknown },
+): void {
+  const head = { id, object: 'response', created_at: 0, model: 'scripted', output: [] };
+  const all = [
+    { type: 'response.created', response: { ...head, status: 'in_progress' } },
+    ...events,
+    { type: `response.${end.status}`, response: { ...head, ...end } },
+  ];
+  sendEvents(
+    response,
+    all.map((event, sequence_number) => ({ ...event, sequence_number })),
+  );
+}
 
 /** The streamed Responses API. Every reply begins with reasoning, as a real model's does. */
 export const responses: Wire = {
@@ -49,19 +82,30 @@ export const responses: Wire = {
 
   read(body) {
     const { instructions, input, tools, text } = v.parse(Body, body);
+    // Codex's newer models are given their tools as an item of the input.
+    const offered = [...tools, ...input.flatMap((item) => item.tools)];
+    const exec = offered.find(({ name }) => name === 'exec');
     return {
       messages: [
         ...(instructions ? [{ role: 'system' as const, text: instructions }] : []),
         ...input.map(toMessage),
       ],
-      tools: tools.map(({ name, type }) => name ?? type),
+      tools: offered.map(({ name, type }) => name ?? type),
+      nested: exec && nestedTools(exec.description),
       aside: text?.format !== undefined,
     };
   },
 
+  error: openAiError,
+
+  refuse: (response, { tokens, window }) =>
+    stream(response, randomUUID(), [], { status: 'failed', error: contextLengthExceeded(tokens, window) }),
+
   write(response, reply, request) {
     const id = randomUUID();
-    const call = callOf(reply, request);
+    const wanted = callOf(reply, request);
+    const scripted = wanted && request.nested && !request.tools.includes(wanted.name);
+    const call = scripted ? asScript(wanted, request.prints) : wanted;
     const text = reply.text ?? (call ? undefined : '');
     const summary = [{ type: 'summary_text', text: THOUGHT }];
     const output: object[] = [{ type: 'reasoning', id: `rs_${id}`, summary, encrypted_content: id }];
@@ -84,19 +128,11 @@ export const responses: Wire = {
       });
     }
     if (call) output.push(toCall(call.name, call.input, `call_${id}`));
-    const head = { id, object: 'response', created_at: 0, model: 'scripted' };
-    const events = [
-      { type: 'response.created', response: { ...head, status: 'in_progress', output: [] } },
-      ...output.flatMap((item, output_index) => [
-        { type: 'response.output_item.added', output_index, item: { ...item, ...emptied(item) } },
-        ...deltas.slice(output_index, output_index + 1).map((delta) => ({ ...delta, output_index })),
-        { type: 'response.output_item.done', output_index, item },
-      ]),
-      { type: 'response.completed', response: { ...head, status: 'completed', output, usage: USAGE } },
-    ];
-    sendEvents(
-      response,
-      events.map((event, sequence_number) => ({ ...event, sequence_number })),
-    );
+    const events = output.flatMap((item, output_index) => [
+      { type: 'response.output_item.added', output_index, item: { ...item, ...emptied(item) } },
+      ...deltas.slice(output_index, output_index + 1).map((delta) => ({ ...delta, output_index })),
+      { type: 'response.output_item.done', output_index, item },
+    ]);
+    stream(response, id, events, { status: 'completed', output, usage: usageOf(request.tokens) });
   },
 };

@@ -1,23 +1,36 @@
 import { EventEmitter, once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { messageOf } from '@hcom-grok/core';
 import { anthropicMessages } from './anthropic-messages.ts';
 import { chatCompletions } from './chat-completions.ts';
+import type { Prints } from './code-mode.ts';
+import { asksForSummary, isSummary, SUMMARY_NAME, summaryFor } from './compaction.ts';
+import { anthropicError } from './errors.ts';
 import { generateContent } from './generate-content.ts';
 import { responses } from './responses.ts';
-import type { ModelMessage, Reply, Wire } from './wire.ts';
+import { type ModelMessage, type Reply, sendJson, type Wire } from './wire.ts';
 
 const WIRES: readonly Wire[] = [chatCompletions, anthropicMessages, responses, generateContent];
+const BYTES_PER_TOKEN = 4;
+const PRIMER_NAME = /Your name on the hcom-grok bus is ([\w-]+)/g;
+
+export interface ModelOptions {
+  /** The most tokens that a request may hold, at 4 bytes a token. The default is 200,000. */
+  window?: number;
+}
 
 export interface ModelRequest {
-  /** The name in the newest primer, if there is one. */
+  /** The name in the newest primer, or the one that the conversation had before it was compacted. */
   agent: string | undefined;
   messages: ModelMessage[];
   /** All that came after the model last spoke: prompts, mail and tool results. */
   fresh: string;
   tools: string[];
+  tokens: number;
+  /** Set once the reply is sent. It stays false if the call failed, or the agent hung up. */
+  answered: boolean;
   /** When the request began to arrive, on the clock of `performance.now()`. */
   at: number;
   /** Aborts if the agent hangs up before the reply. */
@@ -34,21 +47,36 @@ export type JsonRoutes = Record<string, object>;
 /** A model on loopback that follows a script and remembers what it was sent. */
 export class ScriptedModel implements AsyncDisposable {
   script: Script;
-  /** Every request so far. Each holds a whole conversation, so long runs should empty this. */
+  /** A request of more tokens is refused, and the script never sees it. */
+  readonly window: number;
+  /** What it prints of a command in Codex's code mode: `text(r.output)`, or the whole result with `text(r)`. */
+  prints: Prints = 'output';
+  /** Writes each summary that a tool asks for. Wrap it to make a compaction slow. */
+  summarize: (agent: string | undefined) => string | Promise<string> = summaryFor;
+  /** The agent of each summary that was written. */
+  readonly compactions: (string | undefined)[] = [];
+  /** The agent of each request that was refused. */
+  readonly refusals: (string | undefined)[] = [];
+  /** Every request that the script was given. Each holds a whole conversation, so long runs should empty this. */
   readonly requests: ModelRequest[] = [];
   /** What it serves besides model calls. */
   readonly routes: JsonRoutes = { '/v1/models': { data: [{ id: 'scripted', object: 'model' }] } };
+  readonly #lastAnswered = new Map<string | undefined, ModelMessage[]>();
   readonly #arrivals = new EventEmitter().setMaxListeners(0);
   readonly #server = createServer((request, response) => {
     this.#serve(request, response).catch((error) => fail(response, 400, messageOf(error)));
   });
 
-  private constructor(script: Script) {
+  private constructor(script: Script, window: number) {
+    this.window = window;
     this.script = script;
   }
 
-  static async start(script: Script = () => undefined): Promise<ScriptedModel> {
-    const model = new ScriptedModel(script);
+  static async start(
+    script: Script = () => undefined,
+    { window = 200_000 }: ModelOptions = {},
+  ): Promise<ScriptedModel> {
+    const model = new ScriptedModel(script, window);
     await once(model.#server.listen(0, '127.0.0.1'), 'listening');
     return model;
   }
@@ -101,38 +129,72 @@ export class ScriptedModel implements AsyncDisposable {
     const wire = WIRES.find((candidate) => candidate.matches(path));
     if (!wire) return fail(response, 404, `No route for ${path}`);
 
-    const call = wire.read(await json(request));
+    const body = await buffer(request);
+    const tokens = Math.ceil(body.length / BYTES_PER_TOKEN);
+    const call = {
+      ...wire.read(JSON.parse(body.toString())),
+      path,
+      tokens,
+      window: this.window,
+      prints: this.prints,
+    };
+    const { messages } = call;
+    const agent =
+      nameIn(messages, PRIMER_NAME) ?? nameIn(messages, SUMMARY_NAME) ?? this.#continuing(messages);
+    if (tokens > this.window) {
+      this.refusals.push(agent);
+      return wire.refuse(response, call);
+    }
+    if (asksForSummary(messages)) {
+      const text = await this.summarize(agent);
+      this.compactions.push(agent);
+      return wire.write(response, { text }, call);
+    }
     // A tool asks for a title by offering one function to call, and not always in its usual format.
     if (call.aside || call.tools.length === 1) return wire.write(response, { text: 'Scripted' }, call);
 
     const hungUp = new AbortController();
     response.on('close', () => response.writableEnded || hungUp.abort());
-    const { messages, tools } = call;
-    const fresh = textOf(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1));
-    const seen = { agent: agentOf(messages), messages, fresh, tools, at, signal: hungUp.signal };
+    const fresh = textOf(this.#freshIn(messages, agent));
+    const tools = [...call.tools, ...(call.nested ?? [])];
+    const seen = { agent, messages, fresh, tools, tokens, answered: false, at, signal: hungUp.signal };
     this.requests.push(seen);
     this.#arrivals.emit('request');
 
     const result = (await this.script(seen)) ?? 'Done.';
     const reply = typeof result === 'string' ? { text: result } : result;
-    if (reply.fail) fail(response, reply.fail, 'The script failed this call.');
-    else wire.write(response, reply, call);
+    if (reply.fail) return sendJson(response, reply.fail, wire.error(reply.fail));
+    seen.answered = !hungUp.signal.aborted;
+    if (seen.answered) this.#lastAnswered.set(agent, messages);
+    wire.write(response, reply, call);
+  }
+
+  /** Copilot may drop its oldest messages with no summary. Its mail still tells whose conversation this is. */
+  #continuing(messages: readonly ModelMessage[]): string | undefined {
+    const oldest = messages.find(({ text }) => text.includes('<hcom id='))?.text;
+    for (const [agent, earlier] of this.#lastAnswered)
+      if (earlier.some(({ text }) => text === oldest)) return agent;
+  }
+
+  /** A compaction may keep old prompts and drop their answers. A model knows from its summary that they are done. */
+  #freshIn(messages: ModelMessage[], agent: string | undefined): ModelMessage[] {
+    const tail = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+    const summary = tail.findLastIndex(isSummary);
+    if (summary < 0) return tail;
+    const done = new Set(this.#lastAnswered.get(agent)?.map(({ text }) => text));
+    return tail.filter(({ text }, index) => index >= summary || !done.has(text));
   }
 }
 
 const textOf = (messages: readonly ModelMessage[]) => messages.map(({ text }) => text).join('\n');
 
-function agentOf(messages: readonly ModelMessage[]): string | undefined {
+function nameIn(messages: readonly ModelMessage[], pattern: RegExp): string | undefined {
   for (const { text } of messages.toReversed()) {
-    const name = [...text.matchAll(/Your name on the hcom-grok bus is ([\w-]+)/g)].at(-1)?.[1];
+    const name = [...text.matchAll(pattern)].at(-1)?.[1];
     if (name) return name;
   }
 }
 
-function sendJson(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
-}
-
 function fail(response: ServerResponse, status: number, message: string): void {
-  sendJson(response, status, { type: 'error', error: { type: 'invalid_request_error', message } });
+  sendJson(response, status, anthropicError(status, message));
 }

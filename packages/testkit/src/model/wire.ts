@@ -1,8 +1,14 @@
 import type { ServerResponse } from 'node:http';
+import type { Prints } from './code-mode.ts';
 
 export interface ModelMessage {
   role: 'system' | 'user' | 'assistant' | 'tool';
   text: string;
+}
+
+export interface ToolCall {
+  name: string;
+  input: unknown;
 }
 
 /** What the model says. A string is short for `{ text }`. */
@@ -11,8 +17,8 @@ export interface Reply {
   /** Run this in the agent's shell tool. */
   run?: string;
   /** Call any other tool. */
-  tool?: { name: string; input: unknown };
-  /** Fail the call with this HTTP status. */
+  tool?: ToolCall;
+  /** Fail the call with this HTTP status, and the error that the real API gives with it. */
   fail?: number;
 }
 
@@ -22,24 +28,44 @@ export interface WireRequest {
   tools: string[];
   /** A call that the tool makes for itself, such as for a title. The script never sees these. */
   aside: boolean;
+  /** In code mode, the tools that only a script can call. */
+  nested?: string[];
+}
+
+/** A request, and what the model makes of it. */
+export interface Call extends WireRequest {
+  path: string;
+  tokens: number;
+  window: number;
+  prints: Prints;
 }
 
 /** One vendor's HTTP format. */
 export interface Wire {
   matches(path: string): boolean;
   read(body: unknown): WireRequest;
-  write(response: ServerResponse, reply: Reply, request: WireRequest): void;
+  write(response: ServerResponse, reply: Reply, call: Call): void;
+  /** The body that goes with a failure's status. */
+  error(status: number): object;
+  /** Turns down a request that is over the window. */
+  refuse(response: ServerResponse, call: Call): void;
 }
+
+export const OUTPUT_TOKENS = 10;
 
 const SHELL_TOOLS = ['run_terminal_command', 'bash'];
 
 /** The call that a reply makes on one of OpenAI's wires, where each tool has its own name for its shell. */
-export function callOf({ run, tool }: Reply, { tools }: WireRequest): Reply['tool'] {
+export function callOf({ run, tool }: Reply, { tools }: WireRequest): ToolCall | undefined {
   if (!run) return tool;
   const name = SHELL_TOOLS.find((shell) => tools.includes(shell));
   return name
     ? { name, input: { command: run, description: 'Run it' } }
     : { name: 'exec_command', input: { cmd: run } };
+}
+
+export function sendJson(response: ServerResponse, status: number, body: object): void {
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
 }
 
 /** Answers with server-sent events. An event with a `type` is also named by it. */
