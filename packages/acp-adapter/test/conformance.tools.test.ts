@@ -6,8 +6,8 @@ import { AGENTS } from './agents.ts';
 
 describe.each(AGENTS)('$command', ({ command, args, install }) => {
   const skip = command === 'opencode' ? [] : ['a fork has the history, and its own name and inbox'];
-  const subject = { openBus, install, tool: () => acp({ command, args }), skip };
-  for (const { name, run } of conformance(subject)) test(name, run);
+  const subject = { openBus, install, tool: () => acp({ command, args }), skip, outage: 401 };
+  for (const { name, run, heavy } of conformance(subject)) test(name, run, heavy ? 180_000 : undefined);
 
   const fetching = conformance({ ...subject, options: { strategy: 'retrieval' } });
   for (const { name, run } of fetching) if (name === 'text stays text') test(`${name}, by retrieval`, run);

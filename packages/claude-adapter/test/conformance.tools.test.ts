@@ -11,7 +11,7 @@ beforeAll(async () => void (await fetchClaude()));
 
 describe.concurrent.each([
   ['auto', { terminal }],
-  ['headless', {}],
+  ['headless', { outage: 401 }],
   ['an inbox that holds', { terminal, options: { args: held } }],
   ['retrieval', { terminal, options: { strategy: 'retrieval' } }],
 ])('Claude Code, %s', (_, subject) => {
@@ -20,7 +20,10 @@ describe.concurrent.each([
     install: installClaude,
     tool: () => claude(),
     midTurn: true,
+    changeFolder: { tool: { name: 'EnterWorktree', input: { name: 'side' } } },
     ...subject,
   });
-  for (const { name, run } of cases) test(name, run);
+  for (const { name, run, heavy } of cases)
+    if (!heavy) test(name, run);
+    else if (!subject.options) test(name, run, 180_000);
 });

@@ -20,5 +20,7 @@ describe.concurrent.each([
     risky: (path) => escalated(`rm ${path}`),
     ...subject,
   });
-  for (const { name, run } of cases) test(name, run);
+  for (const { name, run, heavy } of cases)
+    if (!heavy) test(name, run);
+    else if (!subject.options) test(name, run, 180_000);
 });

@@ -17,6 +17,13 @@ export function once(reply) {
   return (request) => replies.shift()?.(request);
 }
 
+/** How a person works its terminal, for the conformance suite. */
+export const KEYS = {
+  interrupt: '\x03',
+  dialog: 'Yes, proceed',
+  allow: (screen) => /(\d) \(.\) Yes, proceed/.exec(screen)[1],
+};
+
 export const quick = { limits: { interruptMs: 200 } };
 
 export async function grokRig({ version, replies = {}, config, env, install: put } = {}) {

@@ -9,6 +9,7 @@ export { fetchGrok, GROK_VERSIONS, type GrokInstall, installGrok } from './lab/g
 export { createLab, type Lab } from './lab/lab.ts';
 export { installOpenCode } from './lab/opencode.ts';
 export { type LabProcess, processesOf } from './lab/processes.ts';
+export { makeRepository } from './lab/repository.ts';
 export {
   type MemoryAgent,
   type MemoryEntry,
@@ -16,7 +17,7 @@ export {
   type MemoryToolOptions,
   memoryTool,
 } from './memory-tool.ts';
-export { mailIn, obedient, type ReceivedMail } from './model/mail.ts';
+export { MailReader, mailAnswered, mailIn, obedient, type ReceivedMail } from './model/mail.ts';
 export { type ModelOptions, type ModelRequest, type Script, ScriptedModel } from './model/scripted-model.ts';
 export type { ModelMessage, Reply } from './model/wire.ts';
 export { TestTerminal } from './test-terminal.ts';

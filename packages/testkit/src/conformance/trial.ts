@@ -14,6 +14,7 @@ import { eventually } from '../eventually.ts';
 import { createLab, type Lab } from '../lab/lab.ts';
 import { mailIn, obedient } from '../model/mail.ts';
 import type { Script } from '../model/scripted-model.ts';
+import type { Reply } from '../model/wire.ts';
 import { TestTerminal } from '../test-terminal.ts';
 
 /** A tool, and one way of launching it, to be held to the promises. */
@@ -41,6 +42,10 @@ export interface Subject {
   midTurn?: boolean;
   /** The model's reply that makes the tool ask permission to remove a file. The default runs `rm`. */
   risky?(path: string): ReturnType<Script>;
+  /** The model's reply that makes the tool itself move to another folder. The project is then a git repository. */
+  changeFolder?: Reply;
+  /** The status that the API gives in an outage. The default is 429; pick one that the tool does not retry for long. */
+  outage?: 401 | 429;
   /** Cases, by name, that the tool cannot do at all. */
   skip?: readonly string[];
 }

@@ -35,6 +35,8 @@ export async function installClaude(lab: Lab): Promise<void> {
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
     CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(lab.model.window),
     CLAUDE_CODE_AUTO_COMPACT_WINDOW: String(lab.model.window),
+    // It would otherwise retry a failed call for minutes.
+    CLAUDE_CODE_MAX_RETRIES: '1',
     DISABLE_UPDATES: '1',
   });
 }

@@ -1,6 +1,6 @@
 import { parseJson } from '@hcom-grok/core';
 import * as v from 'valibot';
-import type { Script } from './scripted-model.ts';
+import { heardIn, type ModelRequest, type Script } from './scripted-model.ts';
 
 export interface ReceivedMail {
   id: number;
@@ -27,19 +27,29 @@ const unescaped = (text: string) =>
   );
 
 /**
- * The whole messages in what a model was sent, once for each copy. It decodes envelopes and parts as the primer
- * tells a model to, and shares no code with what wrote them.
+ * Follows one conversation from request to request. It decodes envelopes and parts as the primer tells a model to,
+ * and shares no code with what wrote them.
  */
-export function mailIn(text: string): ReceivedMail[] {
-  const mail: ReceivedMail[] = [];
-  const pieces = new Map<string, Map<number, string>>();
-  for (const [, id = '', from = '', intent = '', fields = '', , content = '', part, total] of unescaped(
-    text,
-  ).matchAll(ENVELOPE)) {
-    const encoded = fields.endsWith(' encoding=json');
-    const have = pieces.get(id) ?? new Map<number, string>();
-    pieces.set(
-      id,
+export class MailReader {
+  /** How many copies of each envelope the last request held. */
+  #held = new Map<string, number>();
+  /** The parts so far of each message, which a compaction may since have taken from the conversation. */
+  readonly #pieces = new Map<string, Map<number, string>>();
+
+  /** The messages that this request's text makes whole, once for each copy that the last one did not hold. */
+  read(text: string): ReceivedMail[] {
+    const before = this.#held;
+    const mail: ReceivedMail[] = [];
+    this.#held = new Map();
+    for (const match of unescaped(text).matchAll(ENVELOPE)) {
+      const [, id = '', from = '', intent = '', fields = '', , content = '', part, total] = match;
+      const key = `${id} ${part}`;
+      const copies = (this.#held.get(key) ?? 0) + 1;
+      this.#held.set(key, copies);
+      if (copies <= (before.get(key) ?? 0)) continue;
+
+      const encoded = fields.endsWith(' encoding=json');
+      const have = (part && this.#pieces.get(id)) || new Map<number, string>();
       have.set(
         Number(part ?? 1),
         encoded
@@ -48,19 +58,27 @@ export function mailIn(text: string): ReceivedMail[] {
               .map((line) => JSON.parse(line))
               .join('')
           : content,
-      ),
-    );
-    if (part && have.size < Number(total)) continue;
-    const body = part
-      ? [...have]
-          .sort(([a], [b]) => a - b)
-          .map(([, piece]) => piece)
-          .join(encoded ? '' : '\n')
-      : content;
-    mail.push({ id: Number(id), from, intent, body });
-    pieces.delete(id);
+      );
+      this.#pieces.set(id, have);
+      if (have.size < Number(total ?? 1)) continue;
+      const body = [...have]
+        .sort(([a], [b]) => a - b)
+        .map(([, piece]) => piece)
+        .join(encoded ? '' : '\n');
+      mail.push({ id: Number(id), from, intent, body });
+      this.#pieces.delete(id);
+    }
+    return mail;
   }
-  return mail;
+}
+
+/** The whole messages in what a model was sent, once for each copy. */
+export const mailIn = (text: string): ReceivedMail[] => new MailReader().read(text);
+
+/** The whole messages in those of one agent's requests that were answered, once for each time that they came. */
+export function mailAnswered(requests: readonly ModelRequest[]): ReceivedMail[] {
+  const reader = new MailReader();
+  return requests.flatMap(({ answered, messages }) => (answered ? reader.read(heardIn(messages)) : []));
 }
 
 const NEXT_READ = /^(?:Next: |.*starting with this command:\n)(hcom-grok read \d+(?: --part \d+)?)$/m;

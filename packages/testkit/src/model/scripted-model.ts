@@ -103,8 +103,7 @@ export class ScriptedModel implements AsyncDisposable {
 
   /** Everything but the model's own words in that agent's latest request. */
   heard(agent: string): string {
-    const messages = this.requests.findLast((request) => request.agent === agent)?.messages ?? [];
-    return textOf(messages.filter(({ role }) => role !== 'assistant'));
+    return heardIn(this.requests.findLast((request) => request.agent === agent)?.messages ?? []);
   }
 
   /** How many times the text stands in that agent's conversation. */
@@ -187,6 +186,10 @@ export class ScriptedModel implements AsyncDisposable {
 }
 
 const textOf = (messages: readonly ModelMessage[]) => messages.map(({ text }) => text).join('\n');
+
+/** Everything but the model's own words. */
+export const heardIn = (messages: readonly ModelMessage[]): string =>
+  textOf(messages.filter(({ role }) => role !== 'assistant'));
 
 function nameIn(messages: readonly ModelMessage[], pattern: RegExp): string | undefined {
   for (const { text } of messages.toReversed()) {
