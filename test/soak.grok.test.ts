@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { readdir, rm } from 'node:fs/promises';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { CAST, faultsOf } from '../bench/soak/cast.ts';
 import { Judge } from '../bench/soak/judge.ts';
 import { planRun, SECRET } from '../bench/soak/plan.ts';
@@ -10,10 +11,14 @@ describe('the judge', () => {
     role,
     text: `<hcom id=${number + 1} from=${from} intent=inform end=0123456789ab>\n${body}\n</hcom 0123456789ab>`,
   });
+  const part = ({ number, from, body }, index) => ({
+    role: 'tool',
+    text: `<hcom id=${number + 1} from=${from} intent=inform end=0123456789ab>\n${body.split('\n')[index - 1]}\n</hcom 0123456789ab ${index}/2>`,
+  });
   /** The offences found when luna is sent two letters, and the model answers each of these requests. */
   function offences(requests, prepare = () => {}) {
     const judge = new Judge();
-    const letters = ['one', 'two\t2'].map((text) => judge.write({ from: 'lead', to: 'luna', text }));
+    const letters = ['one\n1', 'two\t2'].map((text) => judge.write({ from: 'lead', to: 'luna', text }));
     for (const letter of letters) judge.accept(letter);
     prepare(judge, letters);
     for (const messages of requests(...letters)) judge.hear('luna', messages)();
@@ -25,7 +30,15 @@ describe('the judge', () => {
     ['a growing conversation', (a, b) => [[mail(a)], both(a, b)], []],
     ['a tool result that was later shortened', (a, b) => [[mail(a, 'tool')], [mail(b)]], []],
     ['a missing letter', (a) => [[mail(a)]], ['lost']],
-    ['a prompt that was taken back', (a, b) => [[mail(a)], [mail(b)]], ['lost']],
+    ['a letter that was answered and then compacted away', (a, b) => [[mail(a)], [mail(b)]], []],
+    ['a letter that a compaction then cut', (a, b) => [both(a, b), both(a, { ...b, body: 'soak#1 t…' })], []],
+    ['parts on both sides of a compaction', (a, b) => [[part(a, 1)], [part(a, 2), mail(b)]], []],
+    ['a part that a compaction took unseen', (a, b) => [[part(a, 1)], [mail(b)]], ['lost']],
+    [
+      'a letter that comes again after a compaction',
+      (a, b) => [[mail(a)], [mail(b)], both(b, a)],
+      ['doubled'],
+    ],
     ["a letter in the model's own words", (a, b) => [[mail(a), mail(b, 'assistant')]], ['lost']],
     ['a second copy', (a, b) => [[...both(a, b), mail(a)]], ['doubled']],
     ['half of a second copy', (a, b) => [[...both(a, b), { role: 'tool', text: b.body }]], ['doubled']],
@@ -83,9 +96,22 @@ test('a leak is told from a warm-up', () => {
   ).toBe(true);
 });
 
+test('a failed soak keeps its records, and says where', async () => {
+  const outcome = await soak({
+    seed: 1,
+    messages: 1,
+    ack: 'onReceipt',
+    cast: [],
+    signal: AbortSignal.abort(),
+  });
+  onTestFinished(() => rm(outcome.evidence, { recursive: true }));
+  expect(formatOutcome(outcome)).toMatch(new RegExp(`${outcome.evidence}\\s+FAILED$`));
+  expect(await readdir(outcome.evidence)).toEqual(['events.jsonl', 'faults.txt', 'home']);
+});
+
 test('a tiny soak of real Grok passes', async ({ signal }) => {
   const cast = CAST.filter(({ agents }) => agents.includes('headless-a'));
-  const outcome = await soak({ seed: 1, messages: 40, ack: 'onReceipt', cast, signal });
+  const outcome = await soak({ seed: 10, messages: 40, ack: 'onReceipt', cast, signal });
   expect(passed(outcome), formatOutcome(outcome)).toBe(true);
   expect(Object.keys(outcome.faults)).toHaveLength(2);
   expect(outcome.sentByAgents).toBeGreaterThan(0);

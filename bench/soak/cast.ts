@@ -11,7 +11,11 @@ export type FaultKind =
   | 'interrupt'
   | 'draft'
   | 'dialog'
-  | 'model failure';
+  | 'model failure'
+  | 'compaction'
+  | 'folder change'
+  | 'backlog'
+  | 'outage';
 
 /** One host process, and the agents that it runs. */
 export interface Role {
@@ -62,6 +66,10 @@ export const faultsOf = ({ steady, headless, victims }: Role): FaultKind[] => [
   'interrupt',
   'dialog',
   'model failure',
+  'compaction',
+  'folder change',
+  'backlog',
+  'outage',
 ];
 
 /** What a person, or a model, needs to know to work a tool. */
@@ -71,6 +79,8 @@ export interface Manners {
   allow(screen: string): string | undefined;
   /** Runs the command in a way that needs permission. */
   risky(command: string): Reply;
+  /** The calls by which the model moves to a new folder of that name, and back. */
+  trip?(name: string): Reply[];
 }
 
 export const MANNERS: Record<ToolName, Manners> = {
@@ -83,6 +93,10 @@ export const MANNERS: Record<ToolName, Manners> = {
     interrupt: '\x1b',
     allow: (screen) => (screen.includes('Do you want to proceed?') ? '1' : undefined),
     risky: (run) => ({ run }),
+    trip: (name) => [
+      { tool: { name: 'EnterWorktree', input: { name } } },
+      { tool: { name: 'ExitWorktree', input: { action: 'keep' } } },
+    ],
   },
   codex: {
     interrupt: '\x1b',

@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from 'hcom-grok/testing';
 import { type FaultKind, MANNERS } from './cast.ts';
-import type { Judge } from './judge.ts';
+import type { Judge, Letter } from './judge.ts';
 import type { Mind } from './mind.ts';
-import type { Fault } from './plan.ts';
+import { type Fault, LINE } from './plan.ts';
 import { kill, processesUnder } from './processes.ts';
 import type { Seat, Stage } from './seat.ts';
+import { OTHER_FOLDER } from './stage.ts';
 
 export interface Scene extends Stage, Fault {
   /** Tells this fault from every other. */
@@ -17,7 +18,7 @@ export interface Scene extends Stage, Fault {
   mind: Mind;
   judge: Judge;
   /** Sends the agent one more message, which is judged like the rest. */
-  bait(text?: string): Promise<void>;
+  bait(text?: string): Promise<Letter>;
   /** Resolves when mail is next handed to the agent's tool. */
   offered(): Promise<unknown>;
 }
@@ -139,6 +140,69 @@ async function failModel({ mind, size, moment, bait }: Scene): Promise<void> {
   }
 }
 
+/** The model talks until the tool compacts, with mail arriving all the while. */
+async function compaction({ lab, agent, mind, judge, bait }: Scene): Promise<void> {
+  const count = () => lab.model.compactions.filter((name) => name === agent).length;
+  const before = count();
+  const length = () => mind.conversation.reduce((sum, { text }) => sum + text.length, 0);
+  let most = 0;
+  mind.rambling = true;
+  try {
+    await eventually(
+      'the conversation is compacted',
+      async () => {
+        const letter = await bait();
+        await eventually('the model has answered', () => judge.holds(letter));
+        most = Math.max(most, length());
+        // Grok asks for a summary well before it uses one.
+        return count() > before && length() < most;
+      },
+      120_000,
+    );
+  } finally {
+    mind.rambling = false;
+  }
+}
+
+/** The model moves its tool and comes back, if it can. Otherwise the person resumes the agent in another folder. */
+async function changeFolder(scene: Scene): Promise<void> {
+  const { seat, mind, judge, lab, bus, agent, serial, bait } = scene;
+  const trip = MANNERS[seat.role.tool].trip?.(`trip-${serial}`);
+  if (!trip) {
+    seat.cwd = seat.cwd === lab.cwd ? join(lab.cwd, OTHER_FOLDER) : lab.cwd;
+    return strike(scene, async () => (await bus.agent(agent)).stop());
+  }
+  for (const move of trip) {
+    mind.tricks.push(() => move);
+    await bait();
+    await eventually('the model has moved', () => mind.tricks.length === 0);
+    const letter = await bait();
+    await eventually('mail reaches it there', () => judge.holds(letter));
+  }
+}
+
+/** Up to a whole window of mail piles up behind a stalled call. */
+function backlog(scene: Scene): Promise<void> {
+  const pileUp = async () => {
+    for (let left = 30 + 70 * scene.size; left > 0; left--) await scene.bait(LINE.repeat(70));
+  };
+  return strike(scene, pileUp, 'model call');
+}
+
+/** It lasts longer than the attempts that a message has, and none may be parked for it. */
+async function outage({ mind, bus, agent, size, moment, bait, trouble }: Scene): Promise<void> {
+  const [last] = await bus.recent(1);
+  mind.outage = moment === 'any' ? 401 : 429;
+  try {
+    await bait();
+    await sleep(7000 + 4000 * size);
+  } finally {
+    mind.outage = undefined;
+  }
+  for await (const { member } of bus.events({ types: ['parked'], after: last?.id, follow: false }))
+    if (member === agent) return trouble(`Mail for ${agent} was parked in an outage.`);
+}
+
 export const FAULTS: Record<FaultKind, (scene: Scene) => Promise<void>> = {
   'kill host': (scene) => strike(scene, () => scene.seat.killHost()),
   'kill agent': killVictim,
@@ -148,4 +212,8 @@ export const FAULTS: Record<FaultKind, (scene: Scene) => Promise<void>> = {
   draft,
   dialog,
   'model failure': failModel,
+  compaction,
+  'folder change': changeFolder,
+  backlog,
+  outage,
 };

@@ -12,6 +12,7 @@ export type Order =
       command: string | undefined;
       args: readonly string[] | undefined;
       headless: boolean | undefined;
+      cwd: string;
       ack: keyof typeof POLICIES;
     };
 export type Answer = { id: number; error?: string; heap?: Record<'objects' | 'young' | 'code', number> };
@@ -41,9 +42,9 @@ async function obey(order: Order): Promise<Omit<Answer, 'id'>> {
       },
     };
   }
-  const { name, args, headless } = order;
+  const { name, args, headless, cwd } = order;
   const bus = await opening;
-  const options = { ack: POLICIES[order.ack](), ...(headless ? { headless } : { terminal }) };
+  const options = { cwd, ack: POLICIES[order.ack](), ...(headless ? { headless } : { terminal }) };
   if (order.type === 'resume') await bus.resume(name, options);
   else await bus.launch(await TOOLS[order.tool](order.command), { ...options, name, args });
   return {};

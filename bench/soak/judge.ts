@@ -1,4 +1,4 @@
-import { type ModelMessage, mailIn } from 'hcom-grok/testing';
+import { MailReader, type ModelMessage, type ReceivedMail } from 'hcom-grok/testing';
 import { type Draft, SECRET } from './plan.ts';
 
 export interface Letter {
@@ -21,6 +21,15 @@ export const OFFENCES = [
 export type Offence = (typeof OFFENCES)[number];
 export type Findings = Record<Offence, string[]>;
 
+/** What an agent's answered requests have held. */
+interface Conversation {
+  reader: MailReader;
+  /** The letters of which the last one held any part. */
+  marked: Set<Letter>;
+  /** The number of each sender's newest letter. */
+  latest: Map<string, number>;
+}
+
 const MARK = /soak#(\d+) /g;
 export const markOf = ({ number }: Pick<Letter, 'number'>): string => `soak#${number} `;
 const label = (letter: Letter) => `${markOf(letter)}from ${letter.from} to ${letter.to}`;
@@ -29,10 +38,9 @@ const label = (letter: Letter) => `${markOf(letter)}from ${letter.from} to ${let
 export class Judge {
   readonly letters: Letter[] = [];
   readonly #accepted = new Set<Letter>();
-  /** The letters in the last request of each agent that the model answered. */
-  readonly #held = new Map<string, Set<Letter>>();
-  /** A tool may shorten old tool results, so a letter that came in one need not stay. */
-  readonly #cameInResult = new Set<Letter>();
+  /** The letters that stood whole in a request that was answered. A compaction may take them away after that. */
+  readonly #kept = new Set<Letter>();
+  readonly #agents = new Map<string, Conversation>();
   readonly #drafts = new Map<string, string>();
   readonly #dialogs = new Set<string>();
   readonly #found = new Map(OFFENCES.map((offence) => [offence, new Set<string>()]));
@@ -70,7 +78,7 @@ export class Judge {
   }
 
   holds(letter: Letter): boolean {
-    return this.#cameInResult.has(letter) || this.#held.get(letter.to)?.has(letter) === true;
+    return this.#kept.has(letter);
   }
 
   /** Takes each request as it arrives. Call the result if the model answers it. */
@@ -84,21 +92,18 @@ export class Judge {
       if (owner === agent && `\n${textOf((role) => role === 'user')}\n`.includes(`\n${draft}\n`))
         this.#drafts.delete(draft);
 
+    const conversation = this.#conversationOf(agent);
     const marked = new Set<Letter>();
     for (const [, number] of heard.matchAll(MARK)) {
       const letter = this.letters[Number(number)];
       if (letter?.to !== agent) continue;
-      if (marked.has(letter)) this.report('doubled', label(letter));
+      const isBack = this.#kept.has(letter) && !conversation.marked.has(letter);
+      if (marked.has(letter) || isBack) this.report('doubled', label(letter));
       marked.add(letter);
     }
-    const whole = this.#check(agent, heard);
-    const results = textOf((role) => role === 'tool');
     return () => {
-      this.#held.set(agent, whole);
-      for (const [, number] of results.matchAll(MARK)) {
-        const letter = this.letters[Number(number)];
-        if (letter && whole.has(letter)) this.#cameInResult.add(letter);
-      }
+      conversation.marked = marked;
+      for (const mail of conversation.reader.read(heard)) this.#check(agent, mail, conversation);
     };
   }
 
@@ -114,25 +119,30 @@ export class Judge {
     return Object.fromEntries([...this.#found].map(([offence, found]) => [offence, [...found]])) as Findings;
   }
 
-  #check(agent: string, heard: string): Set<Letter> {
-    const whole = new Set<Letter>();
-    const latest = new Map<string, number>();
-    for (const { id, from, body } of mailIn(heard)) {
-      const letter = this.letters[Number(/soak#(\d+) /.exec(body)?.[1])];
-      if (!letter) {
-        // The bus itself writes too, under a name that no sender has.
-        if (this.letters.some((known) => known.from === from))
-          this.report('altered', `message ${id} to ${agent} has lost its mark`);
-        continue;
-      }
-      if (letter.body !== body || letter.from !== from || letter.to !== agent)
-        this.report('altered', label(letter));
-      if (!whole.has(letter) && letter.number < (latest.get(from) ?? -1))
-        this.report('out of order', label(letter));
-      latest.set(from, letter.number);
-      whole.add(letter);
+  #conversationOf(agent: string): Conversation {
+    const conversation = this.#agents.get(agent) ?? {
+      reader: new MailReader(),
+      marked: new Set(),
+      latest: new Map(),
+    };
+    this.#agents.set(agent, conversation);
+    return conversation;
+  }
+
+  #check(agent: string, { id, from, body }: ReceivedMail, { latest }: Conversation): void {
+    const letter = this.letters[Number(/soak#(\d+) /.exec(body)?.[1])];
+    if (!letter) {
+      // The bus itself writes too, under a name that no sender has.
+      if (this.letters.some((known) => known.from === from))
+        this.report('altered', `message ${id} to ${agent} has lost its mark`);
+      return;
     }
-    return whole;
+    if (letter.body !== body || letter.from !== from || letter.to !== agent)
+      this.report('altered', label(letter));
+    if (this.#kept.has(letter)) return;
+    if (letter.number < (latest.get(from) ?? -1)) this.report('out of order', label(letter));
+    latest.set(from, letter.number);
+    this.#kept.add(letter);
   }
 
   #now(): string {

@@ -28,7 +28,10 @@ const { seed, messages, ack, tools, minutes, evidence } = new Command('soak')
   )
   .option('--tools <list>', 'the tools to run', toolList, [...TOOLS])
   .option('--minutes <count>', 'give up after this long', wholeNumber, 20)
-  .option('--evidence <folder>', "keep the event log, the conversations and the tools' files here")
+  .option(
+    '--evidence <folder>',
+    "keep the event log, the conversations and the tools' files here, even on a pass",
+  )
   .parse()
   .opts<{ seed: number; messages: number; ack: Ack; tools: string[]; minutes: number; evidence?: string }>();
 

@@ -3,6 +3,8 @@ import type { Judge, Letter } from './judge.ts';
 
 /** A turn must end now and then, since some routes open only then. */
 const SENDS_PER_TURN = 3;
+/** A tenth of the window. */
+const RAMBLE = 'There is much more to say about this, and the model says all of it.\n\n'.repeat(580);
 
 /** The model behind one agent: it reads what it is pointed to, and sends the mail that the plan gives it. */
 export class Mind {
@@ -10,12 +12,16 @@ export class Mind {
   readonly errands: Letter[] = [];
   /** Each of these takes over one call. If it returns nothing, the call goes on as usual. */
   readonly tricks: Script[] = [];
+  /** While this is set, every call fails with this status. */
+  outage: number | undefined;
+  /** While this is set, it ends each turn with a long speech, which fills the window. */
+  rambling = false;
   /** The messages of its latest request, kept to explain a failure. */
   conversation: ModelRequest['messages'] = [];
   readonly #name: string;
   readonly #judge: Judge;
   readonly #confirmed = new Set<string>();
-  readonly #usual = obedient(() => this.#nextErrand());
+  readonly #usual = obedient(() => this.#nextErrand() ?? (this.rambling ? RAMBLE : undefined));
   #sendsThisTurn = 0;
 
   constructor(name: string, judge: Judge) {
@@ -27,6 +33,7 @@ export class Mind {
     this.conversation = request.messages;
     const answered = this.#judge.hear(this.#name, request.messages);
     this.#confirmErrand(request.fresh);
+    if (this.outage) return { fail: this.outage };
     const reply = (await this.tricks.shift()?.(request)) ?? (await this.#usual(request));
     if (!request.signal.aborted && !(typeof reply === 'object' && reply.fail)) answered();
     return reply;

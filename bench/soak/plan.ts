@@ -16,7 +16,7 @@ export interface Fault {
   agent: string;
   /** As mail is handed to the tool, while the model is thinking about it, or whenever. */
   moment: 'offer' | 'model call' | 'any';
-  /** From 0 to 1: how long a pause is, or how many calls fail. */
+  /** From 0 to 1: how long a pause is, how many calls fail, or how much mail piles up. */
   size: number;
 }
 
@@ -27,7 +27,7 @@ const MESSAGES_PER_FAULT = 25;
 
 const CODE = 'const a = `$HOME`;\n\tif (a < "b") it\'s(a);\n';
 const MENTION = `see @${SECRET.file} now\n`;
-const LINE = 'const value = compute(input); // a line of ordinary code\n';
+export const LINE = 'const value = compute(input); // a line of ordinary code\n';
 
 /** Each body, and how many in a thousand are like it. The rest are one short line. */
 const BODIES: [share: number, text: string][] = [

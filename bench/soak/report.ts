@@ -13,6 +13,8 @@ export interface Outcome {
   weights: Record<string, Weight[]>;
   findings: Findings;
   troubles: string[];
+  /** The folder in which the records and logs were kept. */
+  evidence?: string;
 }
 
 const EXAMPLES = 8;
@@ -66,6 +68,7 @@ export function formatOutcome(outcome: Outcome): string {
       ...findings[offence].slice(0, EXAMPLES).map((example) => `           ${example}`),
     ]),
     ...troubles.map((trouble) => `\n${trouble}`),
+    ...(outcome.evidence ? [`\nThe records and logs are in ${outcome.evidence}`] : []),
     passed(outcome) ? '\nPASSED' : '\nFAILED',
   ].join('\n');
 }

@@ -141,7 +141,7 @@ export class Run {
     while (this.#queued > this.seats.length) await sleep(100);
     const serial = this.#faults++;
     this.#occupy(seat, `fault ${serial}, ${kind} (${moment}) on ${agent}`, async () => {
-      const bait = async (text?: string) => void (await this.#bait(agent, text));
+      const bait = (text?: string) => this.#bait(agent, text);
       const offered = () => once(this.#offers, agent);
       try {
         await FAULTS[kind]({

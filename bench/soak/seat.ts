@@ -34,6 +34,8 @@ export class Seat {
   readonly role: Role;
   readonly name: string;
   terminal = new TestTerminal();
+  /** Where its agents are next launched or resumed. */
+  cwd: string;
   /** All that ran under a host when it was ended. */
   readonly offspring: Descendant[] = [];
   readonly weights: Weight[] = [];
@@ -45,6 +47,7 @@ export class Seat {
   constructor(role: Role, stage: Stage) {
     this.role = role;
     this.name = role.agents[0];
+    this.cwd = stage.lab.cwd;
     this.#stage = stage;
   }
 
@@ -104,7 +107,16 @@ export class Seat {
   async #start(type: 'launch' | 'resume', name: string): Promise<void> {
     const { tool, version, args, headless } = this.role;
     const command = version && (await fetchGrok(version));
-    const { error } = await this.#order({ type, name, tool, command, args, headless, ack: this.#stage.ack });
+    const { error } = await this.#order({
+      type,
+      name,
+      tool,
+      command,
+      args,
+      headless,
+      cwd: this.cwd,
+      ack: this.#stage.ack,
+    });
     if (error) throw new Error(`Cannot ${type} ${name}: ${error}`);
   }
 
