@@ -49,7 +49,7 @@ const cli = (name: string, entry: string, ...plugins: Plugin[]): Options => ({
 export default defineConfig([
   {
     ...shared,
-    entry: ['src/{index,grok,claude,codex,acp,testing,host,reaper}.ts'],
+    entry: ['src/{index,grok,claude,codex,acp,testing,adapter,host,reaper}.ts'],
     format: 'esm',
     dts: true,
   },

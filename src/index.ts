@@ -35,7 +35,6 @@ export type {
   MemberInfo,
   Message,
   NumberedExchange,
-  Observation,
   PermissionAnswer,
   PermissionRequest,
   ResumeOptions,

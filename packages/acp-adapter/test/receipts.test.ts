@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { fold } from '../../../test/support/fold.ts';
 import { dialectOf } from '../src/dialects.ts';
 import { promptMightAlter } from '../src/hazards.ts';
-import { Receipts, readSpeech } from '../src/records/receipts.ts';
+import { readSpeech, UpdateDecoder } from '../src/records/decoder.ts';
 
 test.each([
   ['Copilot', ['Info: Retrying...', 'Error: 401\n  Check it.'], { text: '', error: '401 Check it.' }],
@@ -15,16 +16,21 @@ test.each([
 });
 
 test('a call that is announced after a result does not prove that the model saw the result', () => {
-  const seen = [];
-  const receipts = new Receipts({}, ({ type }) => seen.push(type));
-  const content = [{ type: 'content', content: { type: 'text', text: '<hcom id=2>' } }];
-  receipts.begin('<hcom id=1>');
-  receipts.readCall({ toolCallId: 'first', status: 'completed', content });
-  receipts.readCall({ toolCallId: 'second' });
-  expect(seen).toEqual(['input', 'output', 'input']);
-  receipts.read({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Read it.' } });
-  receipts.end(true);
-  expect(seen.at(-1)).toBe('output');
+  const decoder = new UpdateDecoder({});
+  const text = (text) => ({ type: 'text', text });
+  const entries = [
+    { sessionUpdate: 'user_message_chunk', content: text('<hcom id=1>') },
+    {
+      sessionUpdate: 'tool_call',
+      toolCallId: 'first',
+      status: 'completed',
+      content: [{ type: 'content', content: text('<hcom id=2>') }],
+    },
+    { sessionUpdate: 'tool_call', toolCallId: 'second' },
+    { sessionUpdate: 'agent_message_chunk', content: text('Read it.') },
+  ].flatMap((update) => decoder.read(update));
+  expect(fold(entries).receipts).toEqual(['recorded', 'answered', 'recorded']);
+  expect(fold([...entries, ...decoder.end(true).entries]).receipts.at(-1)).toBe('answered');
 });
 
 test.each([

@@ -86,7 +86,7 @@ describe('receipts', () => {
   test('ask fails with the cause', async () => {
     const it = await setUp();
     await it.start({ dropsFailures: true });
-    await expect(it.ask('print Error: Out of credit')).rejects.toThrow('its turn failed (Out of credit)');
+    await expect(it.ask('print Error: Bad request')).rejects.toThrow(/Bad request/);
   });
 
   test('the primer goes in again after the context was compacted', async () => {

@@ -1,5 +1,4 @@
 export { mergeResumeArgs } from './args/merge-resume-args.ts';
 export { auto, hook, hooks, prompt, retrieval, rewake, socket } from './strategies.ts';
 export { type ClaudeOptions, claude } from './tool.ts';
-export { parseTranscript } from './transcript/parse-transcript.ts';
-export { readTranscript } from './transcript/read-transcript.ts';
+export { parseTranscript, readTranscript } from './transcript.ts';

@@ -28,7 +28,7 @@ export const hook = (): DeliveryStrategy =>
     limit: 10_000,
     measure: (text) => text.length,
     accepts: lacksTags(FRAMING),
-    rides: true,
+    startsNoTurn: true,
   });
 
 /** An idle TUI: a line on its inbox socket, which takes a little over a million characters of JSON. */

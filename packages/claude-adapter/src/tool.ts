@@ -2,13 +2,13 @@ import { join } from 'node:path';
 import { type Launch, Scratch, type Session, serveHooks, type Tool } from '@hcom-grok/core';
 import { mergeResumeArgs } from './args/merge-resume-args.ts';
 import { envInsideClaude, findClaude, stateFolder } from './home.ts';
-import { PID_VARIABLE } from './hooks/hook-desk.ts';
+import { PID_VARIABLE } from './hooks/hook-handler.ts';
 import { prepareLaunch } from './launch/prepare.ts';
 import { findSession } from './records/saved-session.ts';
 import { HeadlessSession } from './session/headless-session.ts';
 import { TerminalSession } from './session/terminal-session.ts';
 import { auto, hooks, retrieval } from './strategies.ts';
-import { readTranscript } from './transcript/read-transcript.ts';
+import { readTranscript } from './transcript.ts';
 
 export interface ClaudeOptions {
   /** The program to run. The default is `claude` on the PATH. */

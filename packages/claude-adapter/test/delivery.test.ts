@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { auto } from 'hcom-grok/claude';
 import { expect, test } from 'vitest';
-import { HookDesk } from '../src/hooks/hook-desk.ts';
+import { HookHandler } from '../src/hooks/hook-handler.ts';
 import { Pace } from '../src/session/pace.ts';
-import { LAG_MS, StatusReader } from '../src/session/status.ts';
+import { holdFor } from '../src/session/presence.ts';
 
 test("whatever the gaps, the pace never empties Claude's bucket", () => {
   fc.assert(
@@ -31,22 +31,15 @@ test('no text follows itself, and each is kept whole', () => {
   expect(sent.map((text) => text.split('\n')[0])).toEqual(['a', 'a', 'a', 'b']);
 });
 
-test('an agent is idle only once the transcript has ended its turn, or is overdue', () => {
-  const reader = new StatusReader();
-  reader.sawPresence({ status: 'busy' });
-  reader.sawPresence({ status: 'shell' });
-  expect(reader.read(false, 0).status).toBe('busy');
-  expect(reader.read(true, LAG_MS)).toBe('overdue');
-  reader.sawEnd();
-  expect(reader.read(false, LAG_MS).status).toBe('idle');
-});
-
-test('a dialog is never overdue', () => {
-  const reader = new StatusReader();
-  reader.sawPresence({ status: 'waiting', waitingFor: 'permission prompt' });
-  for (const now of [0, 10 * LAG_MS])
-    expect(reader.read(true, now)).toMatchObject({ status: 'blocked', reason: 'permission prompt' });
-});
+test.each([
+  [undefined, false, 'starting'],
+  [{ status: 'busy' }, false, 'busy'],
+  [{ status: 'busy' }, true, undefined],
+  [{ status: 'shell' }, false, undefined],
+  [{ status: 'waiting' }, true, 'blocked'],
+])('the presence %j, with only subagents at work: %s, holds it %s', (presence, subagents, status) =>
+  expect(holdFor(presence, subagents)?.status).toBe(status),
+);
 
 const IDLE = { socket: true, rewake: true, hook: 'no' };
 test.for([
@@ -68,9 +61,9 @@ test.for([
 });
 
 test("a hook gets no mail for malformed input, another process's, or a subagent's", async () => {
-  const desk = new HookDesk(
-    { primer: 'p', host: { deliver: async () => desk.offer('mail') } },
-    { entered() {}, refresh() {} },
+  const handler = new HookHandler(
+    { primer: 'p', host: { takeMail: async () => 'mail' } },
+    { entered() {}, takesMail: () => true },
   );
   const event = (name, more) => ({
     hook_event_name: name,
@@ -79,7 +72,7 @@ test("a hook gets no mail for malformed input, another process's, or a subagent'
     transcript_path: '/t',
     ...more,
   });
-  await desk.answer({ payload: event('SessionStart'), mark: '1' });
+  await handler.answer({ payload: event('SessionStart'), mark: '1' });
   for (const [payload, pid] of [
     [null, 1],
     [{ hookEventName: 'post_tool_use' }, 1],
@@ -87,8 +80,7 @@ test("a hook gets no mail for malformed input, another process's, or a subagent'
     [event('PostToolBatch'), 2],
     [event('PostToolBatch', { agent_id: 'a' }), 1],
   ])
-    expect(await desk.answer({ payload, mark: String(pid) })).toBeUndefined();
-  const { hookSpecificOutput } = await desk.answer({ payload: event('PostToolBatch'), mark: '1' });
+    expect(await handler.answer({ payload, mark: String(pid) })).toBeUndefined();
+  const { hookSpecificOutput } = await handler.answer({ payload: event('PostToolBatch'), mark: '1' });
   expect(hookSpecificOutput.additionalContext).toBe('mail');
-  expect(() => desk.offer('late')).toThrow();
 });

@@ -1,12 +1,8 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import fc from 'fast-check';
 import { parseTranscript } from 'hcom-grok/claude';
-import { expect, onTestFinished, test } from 'vitest';
-import { Conversation } from '../src/records/conversation.ts';
-import { Follower } from '../src/records/follower.ts';
-import { decodeRow } from '../src/records/row.ts';
+import { expect, test } from 'vitest';
+import { collect, fold } from '../../../test/support/fold.ts';
+import { rowDecoder } from '../src/records/decode.ts';
 
 const MAIL = '<hcom id=1 from=lead intent=inform end=0123456789ab>\nhi\n</hcom 0123456789ab>';
 const user = (content, more) => ({ type: 'user', message: { content }, ...more });
@@ -29,12 +25,8 @@ const context = (given, rendered) => ({
   rendered: [{ content: rendered }],
 });
 const lines = (rows) => rows.map((row) => JSON.stringify(row));
-const observe = (rows, conversation = new Conversation('/', 0)) =>
-  lines(rows).flatMap((line) => {
-    const row = decodeRow(line);
-    return row ? conversation.add(row) : [];
-  });
-const types = (...args) => observe(...args).map(({ type }) => type);
+const observe = (rows) => fold(lines(rows).flatMap(rowDecoder()));
+const receipts = (rows) => observe(rows).receipts.join(' ');
 
 test('only the model of the main conversation makes output', () => {
   const notOutput = [
@@ -42,56 +34,40 @@ test('only the model of the main conversation makes output', () => {
     said('No response', { model: '<synthetic>' }),
     said('x', {}, { isSidechain: true }),
   ];
-  expect(types([{ type: 'queue-operation', content: MAIL }, peer(), ...notOutput])).toEqual(['input']);
-  expect(types([peer(), said('ok')])).toEqual(['input', 'output']);
+  expect(receipts([{ type: 'queue-operation', content: MAIL }, peer(), ...notOutput])).toBe('recorded');
+  expect(receipts([peer(), said('ok')])).toBe('recorded answered');
 });
 
 test("a hook's context counts as it was rendered, not as it was given", () => {
-  expect(observe([context('<a>', '&lt;a>')])).toMatchObject([{ type: 'input', text: '&lt;a>' }]);
+  expect(observe([context('<a>', '&lt;a>')]).effects).toMatchObject([{ type: 'recorded', text: '&lt;a>' }]);
 });
 
 test('unanswered mail that the user rewinds is withdrawn', () => {
-  expect(types([peer('a'), failure, typed('instead', 'a')])).toEqual([
-    'input',
-    'prompted',
-    'withdrawn',
-    'input',
-  ]);
-  expect(types([peer('a'), failure, typed('and', 'b')])).not.toContain('withdrawn');
+  expect(receipts([peer('a'), failure, typed('instead', 'a')])).toBe('recorded withdrawn recorded');
+  expect(receipts([peer('a'), failure, typed('and', 'b')])).toBe('recorded recorded');
 });
 
-test('history gives receipts, and no activity', () => {
-  const conversation = new Conversation('/', Date.parse('2020-01-01'));
-  const old = [typed('x'), said('y')].map((row) => ({ ...row, timestamp: '2019-01-01T00:00:00Z' }));
-  expect(types(old, conversation)).toEqual(['input', 'output']);
-  expect(conversation.finish({ outcome: 'done' })).toEqual([]);
+test('mail outlasts a compaction only if its row is preserved', () => {
+  const boundary = (uuids) => ({
+    type: 'system',
+    subtype: 'compact_boundary',
+    compactMetadata: { preservedMessages: { uuids } },
+  });
+  expect(receipts([{ ...peer(), uuid: 'm' }, boundary(['m']), said('ok')])).toBe('recorded answered');
+  expect(receipts([{ ...peer(), uuid: 'm' }, boundary(['other']), said('ok')])).toBe('recorded withdrawn');
 });
 
-test('a transcript that is cut is announced, and read again as history', async () => {
-  const folder = await mkdtemp(join(tmpdir(), 'claude-'));
-  onTestFinished(() => rm(folder, { recursive: true }));
-  const transcript = join(folder, 'session.jsonl');
-  const write = (rows) => writeFile(transcript, `${lines(rows).join('\n')}\n`);
-  const seen = [];
-  const follower = new Follower({ observe: ({ type }) => seen.push(type) }, () => {});
-  await write([said('old'), peer('a'), failure]);
-  follower.follow({ id: 's', cwd: folder, transcript });
-  await write([said('old')]);
-  follower.read();
-  expect(seen).toEqual(['session', 'output', 'input', 'rereading', 'output']);
+test('a prompt that was too long is not proven by a later reply, since Claude may have cut it', () => {
+  const tooLong = said('Prompt is too long', { model: '<synthetic>' }, { isApiErrorMessage: true });
+  expect(receipts([peer(), tooLong, said('ok')])).toBe('recorded withdrawn');
 });
 
-test('a turn ends with its last reply whole, and each reply counted once', () => {
-  const conversation = new Conversation('/', 0);
+test("a reply's cached tokens count as input", () => {
   const usage = { input_tokens: 1, cache_read_input_tokens: 10, output_tokens: 5 };
-  observe(
-    [peer(), said('early', { usage }), said('one', { id: 'm', usage }), said('two', { id: 'm', usage })],
-    conversation,
-  );
-  expect(conversation.finish({ outcome: 'done' })).toMatchObject([
-    { type: 'finished', text: 'one\ntwo' },
-    { type: 'turn', usage: { inputTokens: 22, outputTokens: 10 } },
-  ]);
+  expect(observe([peer(), said('one', { usage })]).conversation).toMatchObject({
+    turn: { usage: { inputTokens: 11, outputTokens: 5 } },
+    context: { used: 16 },
+  });
 });
 
 const SESSION = [
@@ -108,8 +84,8 @@ const SESSION = [
   typed('last', 'c'),
 ];
 
-test('a transcript has each exchange that stands, with mail from each route', () => {
-  expect(parseTranscript(`\ufeff${lines(SESSION).join('\r\n')}\n{"torn`)).toMatchObject([
+test('a transcript has each exchange that stands, with mail from each route', async () => {
+  expect(await collect(parseTranscript(`\ufeff${lines(SESSION).join('\r\n')}\n{"torn`))).toMatchObject([
     { user: `what is ${MAIL}?`, mail: false, assistant: 'working', outcome: 'done' },
     { user: MAIL, mail: true, outcome: 'interrupted' },
     { user: MAIL, mail: true, outcome: 'failed', error: 'API Error' },
@@ -117,11 +93,13 @@ test('a transcript has each exchange that stands, with mail from each route', ()
   ]);
 });
 
-test('a field of any shape never throws, and leaves the next exchange intact', () => {
+test('a field of any shape never throws, and leaves the next exchange intact', async () => {
   const field = fc.constantFrom('message', 'attachment', 'rendered', 'origin', 'toolUseResult', 'timestamp');
-  fc.assert(
-    fc.property(fc.constantFrom(...SESSION), field, fc.jsonValue(), (row, name, value) => {
-      const exchanges = parseTranscript(lines([{ ...row, [name]: value }, typed('next', 'z'), said('fine')]));
+  await fc.assert(
+    fc.asyncProperty(fc.constantFrom(...SESSION), field, fc.jsonValue(), async (row, name, value) => {
+      const exchanges = await collect(
+        parseTranscript(lines([{ ...row, [name]: value }, typed('next', 'z'), said('fine')])),
+      );
       expect(exchanges.at(-1)).toMatchObject({ user: 'next', assistant: 'fine', outcome: 'done' });
     }),
     { seed: 1 },

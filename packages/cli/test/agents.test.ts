@@ -6,9 +6,7 @@ test.concurrent('list shows members, tokens and waiting mail; kill ends a group'
   await using r = await withLuna({ tag: 'team' });
   await r.launch(r.tool, { name: 'nova', tag: 'team' });
   for (const name of ['luna', 'nova'])
-    r.tool
-      .agent(name)
-      .launch.host.observe({ type: 'turn', outcome: 'done', usage: { inputTokens: 1200, outputTokens: 30 } });
+    r.tool.agent(name).launch.host.emit({ type: 'usage', usage: { inputTokens: 1200, outputTokens: 30 } });
   await expect
     .poll(async () => (await r.cli(['list'])).stdout)
     .toContain('3 members, 2.4k tokens in, 60 out');
@@ -68,7 +66,7 @@ test.concurrent('term and transcript print what the host gives, made harmless', 
     ...memory,
     async start(launch) {
       const session = await memory.start(launch);
-      launch.host.observe({ type: 'session', id: 'one', transcript: import.meta.filename });
+      launch.host.setSession({ id: 'one', transcript: import.meta.filename });
       return Object.assign(session, { screen: async () => `> ${HOSTILE}\n\n` });
     },
     async readTranscript(_file, range) {

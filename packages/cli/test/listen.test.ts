@@ -85,8 +85,8 @@ test.concurrent('read gives parts and consumes nothing; ack does', async ({ expe
 test.concurrent('inside an agent, what listen and ask print is the receipt', async ({ expect }) => {
   await using r = await withLuna();
   const modelSees = ({ stdout }) => {
-    r.luna.launch.host.observe({ type: 'input', text: stdout });
-    r.luna.launch.host.observe({ type: 'output' });
+    r.luna.launch.host.emit({ type: 'tool-result', id: 'call', text: stdout });
+    r.luna.launch.host.emit({ type: 'output', text: '' });
   };
   r.luna.block('a tool is running');
   const sent = await r.lead.send('luna', `right to left \u202e ${'x'.repeat(50)}`);

@@ -5,7 +5,7 @@ import { codexHome, findCodex } from './home.ts';
 import { findSession } from './records/rollouts.ts';
 import { start } from './session/start.ts';
 import { auto, retrieval, whenIdle } from './strategies.ts';
-import { readTranscript } from './transcript/read-transcript.ts';
+import { readTranscript } from './transcript.ts';
 
 export interface CodexOptions {
   /** The program, by name or path. The default is `codex`. */

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { parseTranscript, readTranscript } from 'hcom-grok/codex';
 import { expect, onTestFinished, test } from 'vitest';
-import { Conversation } from '../src/records/conversation.ts';
+import { collect, fold } from '../../../test/support/fold.ts';
+import { rolloutDecoder } from '../src/records/decode.ts';
 
 const line = (type, payload, more) =>
   JSON.stringify({ timestamp: '2026-01-01T00:00:00Z', type, payload, ...more });
@@ -18,45 +19,58 @@ const turn = (text) => [
   event('task_complete'),
 ];
 
+function temporaryFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'rollouts-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
 const MAIL = '<hcom id=1>\nbody\n</hcom 0123456789ab>';
-const primer = (name) => `${name} (End of the hcom-grok primer.)`;
-const recall = (lines, conversation = new Conversation(primer('luna'))) =>
-  lines.flatMap((text) => conversation.recall(text));
+const receipts = (lines) => fold(lines.flatMap(rolloutDecoder())).receipts.join(' ');
 
 test('a failed call leaves mail unanswered, and a later word answers it', () => {
   const failed = [says('user', MAIL), event('task_complete', { error: { message: 'no' } })];
-  expect(recall(failed)).toEqual([{ type: 'input', text: MAIL }]);
-  expect(recall([...failed, ...turn('next')]).at(-1)).toEqual({ type: 'output' });
+  expect(receipts(failed)).toBe('recorded');
+  expect(receipts([...failed, ...turn('next')])).toBe('recorded recorded answered');
 });
 
-test('mail that the model quotes is no receipt', () => {
-  expect(recall([says('assistant', MAIL), says('assistant', 'more')])).toEqual([]);
+test('mail that the model quotes, or that only a script saw, is no receipt', () => {
+  const script = line('response_item', { type: 'custom_tool_call', name: 'exec', call_id: 'c' });
+  const item = {
+    type: 'CommandExecution',
+    id: 'e',
+    status: 'completed',
+    command: ['sh'],
+    aggregated_output: MAIL,
+  };
+  expect(
+    receipts([says('assistant', MAIL), script, event('item_completed', { item }), says('assistant', 'more')]),
+  ).toBe('');
 });
 
-test('a summary is no answer, and mail that it cut is withdrawn', () => {
-  const compact = (kept) => [
+test('a summary is no answer, and only what a compaction kept is in the conversation', () => {
+  const lines = [
     says('user', MAIL),
     says('assistant', 'summary', { metadata: { compaction_output: true } }),
-    line('compacted', { replacement_history: [message('user', kept)] }),
-    says('assistant', 'onward'),
+    line('compacted', { replacement_history: [message('user', '<hcom id=1> cut')] }),
   ];
-  const types = (kept) => recall(compact(kept)).map(({ type }) => type);
-  expect(types('<hcom id=1> cut')).toEqual(['input', 'withdrawn']);
-  expect(types(MAIL)).toEqual(['input', 'withdrawn', 'input', 'output']);
+  expect(fold(lines.flatMap(rolloutDecoder())).conversation.unanswered).toMatchObject([
+    { text: '<hcom id=1> cut' },
+  ]);
+  expect(receipts(lines)).toBe('recorded withdrawn recorded');
 });
 
-test.each([
-  [[says('developer', primer('luna'))], true],
-  [[says('developer', primer('luna')), says('developer', primer('nova'))], false],
-  [[says('user', primer('luna'))], false],
-  [[says('developer', primer('luna')), line('compacted', {})], false],
-])('only the newest primer in the conversation counts (%#)', (lines, primed) => {
-  const conversation = new Conversation(primer('luna'));
-  recall(lines, conversation);
-  expect(conversation.primed).toBe(primed);
+test('a rollout of events alone is read, and events that repeat items are not', async () => {
+  const events = [event('user_message', { message: 'hi' }), event('agent_message', { message: 'hello' })];
+  expect(await collect(parseTranscript(events))).toMatchObject([
+    { user: 'hi', assistant: 'hello', outcome: 'done' },
+  ]);
+  expect(
+    await collect(parseTranscript([says('user', 'hi'), ...events, says('assistant', 'hello')])),
+  ).toMatchObject([{ user: 'hi', assistant: 'hello' }]);
 });
 
-test('a transcript leaves out Codex’s own context, and tells how each exchange ended', () => {
+test('a transcript leaves out Codex’s own context, and tells how each exchange ended', async () => {
   const lines = [
     says('user', '<environment_context>x</environment_context>'),
     ...turn('one'),
@@ -68,7 +82,7 @@ test('a transcript leaves out Codex’s own context, and tells how each exchange
     says('user', 'four'),
     '{"type":"response_it',
   ];
-  expect(parseTranscript(`\ufeff${lines.join('\r\n')}`)).toMatchObject([
+  expect(await collect(parseTranscript(`\ufeff${lines.join('\r\n')}`))).toMatchObject([
     { number: 1, user: 'one', assistant: 're one', mail: false, outcome: 'done' },
     { mail: true, outcome: 'interrupted' },
     { outcome: 'failed', error: 'over quota' },
@@ -76,24 +90,25 @@ test('a transcript leaves out Codex’s own context, and tells how each exchange
   ]);
 });
 
-test('a range gives the same exchanges as the whole', () => {
+test('a range gives the same exchanges as the whole', async () => {
+  const file = join(temporaryFolder(), 'rollout.jsonl');
   const text = ['a', 'b', 'c', 'd', 'e'].flatMap(turn).join('\n');
-  const whole = parseTranscript(text);
+  const whole = await collect(parseTranscript(text));
+  writeFileSync(file, text);
   const range = fc.record(
     { from: fc.integer({ min: 1, max: 7 }), to: fc.nat(7), last: fc.nat(7) },
     { requiredKeys: [] },
   );
-  const property = fc.property(range, (asked) => {
+  const property = fc.asyncProperty(range, async (asked) => {
     const { from = 1, to = 9, last = 9 } = asked;
     const inRange = whole.slice(from - 1, to);
-    expect(parseTranscript(text, asked)).toEqual(inRange.slice(Math.max(0, inRange.length - last)));
+    expect(await readTranscript(file, asked)).toEqual(inRange.slice(Math.max(0, inRange.length - last)));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('a fork of a fork has each base up to the point of the fork', async () => {
-  const folder = mkdtempSync(join(tmpdir(), 'rollouts-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = temporaryFolder();
   const write = (id, history_base) => {
     const shared = `${[line('session_meta', { cwd: '/', history_base }), ...turn(id)].join('\n')}\n`;
     writeFileSync(join(folder, `rollout-${id}.jsonl`), shared + turn(`${id} alone`).join('\n'));

@@ -1,141 +1,17 @@
 import fc from 'fast-check';
-import { explicit, firstOf, onHandoff, onReceipt, overChannel } from 'hcom-grok';
-import { mailIn, memoryTool } from 'hcom-grok/testing';
+import { explicit, firstOf, onHandoff, onReceipt, overChannel, pointersBy } from 'hcom-grok';
+import { mailIn } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
 import { DEFAULT_LIMITS } from '../src/delivery/clock.ts';
-import { DeliveryLoop } from '../src/delivery/loop.ts';
 import { parts } from '../src/mail/parts.ts';
-import { randomToken } from '../src/mail/token.ts';
+import { settle, simulate } from './simulation.ts';
 
-const settle = () => new Promise(setImmediate);
-
-/** The loop between a mailbox and a tool that both live in memory, on a clock that moves only when told. */
-async function simulate({ ack = onReceipt(), strategy, limits } = {}) {
-  const rows = [];
-  const timers = new Set();
-  const calls = [];
-  const world = { now: 0, storeDown: false, reason: undefined, rows };
-  const tool = memoryTool({
-    respond: () => new Promise((resolve, reject) => calls.push({ resolve, reject })),
-  });
-  const clock = {
-    now: () => world.now,
-    after(ms, callback) {
-      const timer = { at: world.now + ms, callback };
-      timers.add(timer);
-      return () => timers.delete(timer);
-    },
-  };
-  const reach = () => {
-    if (world.storeDown) throw new Error('the store is down');
-  };
-  const undelivered = () => rows.filter(({ state }) => state !== 'delivered').map((row) => ({ ...row }));
-  let sessionId = null;
-
-  const boot = async () => {
-    const queued = [];
-    let alive = true;
-    const apply = ({ type, ids, attempted }) => {
-      for (const row of rows.filter(({ id, state }) => ids.includes(id) && state !== 'delivered')) {
-        row.state = type === 'lost' ? 'pending' : type;
-        if (type === 'offered' || attempted) row.attempts++;
-      }
-    };
-    const flush = async () => {
-      reach();
-      if (alive) for (const move of queued.splice(0)) apply(move);
-    };
-    const mailbox = {
-      flush,
-      load: async (after) => reach() ?? undelivered().filter(({ id }) => id > after),
-      states: async () => reach() ?? undelivered(),
-      async claim(move) {
-        await flush();
-        const free = alive && move.ids.every((id) => rows[id - 1].state === 'pending');
-        if (free) apply({ ...move, type: 'offered' });
-        return free;
-      },
-      move: (move) => queued.push(move),
-      finish() {},
-      prompted() {},
-      waiting(reason) {
-        world.reason = reason;
-      },
-    };
-    const loop = new DeliveryLoop({
-      mailbox,
-      ack,
-      clock,
-      strategy: strategy ?? tool.strategies[0],
-      limits: { ...DEFAULT_LIMITS, ...limits },
-      fileExists: () => false,
-    });
-    await loop.prepare();
-    const observe = (observation) => {
-      if (observation.type === 'session') sessionId = observation.id;
-      if (alive) loop.observe(observation);
-    };
-    world.agent = await tool.start({
-      name: 'luna',
-      cwd: '/',
-      origin: sessionId ? { type: 'resume', sessionId } : { type: 'new' },
-      host: { observe },
-    });
-    world.loop = loop;
-    world.crash = async () => {
-      alive = false;
-      world.storeDown = false;
-      await Promise.all([world.agent.stop(), loop.stop()]);
-      calls.length = 0;
-      await boot();
-    };
-    loop.start(world.agent);
-  };
-  await boot();
-
-  return Object.assign(world, {
-    async send(from, text, more) {
-      rows.push({
-        id: rows.length + 1,
-        from,
-        text,
-        intent: 'inform',
-        thread: null,
-        replyTo: null,
-        hops: 0,
-        token: randomToken(),
-        state: 'pending',
-        attempts: 0,
-        ...more,
-      });
-      world.loop.notice('mail');
-      await settle();
-    },
-    async pass(ms) {
-      const end = world.now + ms;
-      for (;;) {
-        await settle();
-        const [next] = [...timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
-        if (!next) break;
-        timers.delete(next);
-        world.now = Math.max(world.now, next.at);
-        next.callback();
-      }
-      world.now = end;
-    },
-    async answer(ok = true) {
-      for (const call of calls.splice(0)) ok ? call.resolve('Done.') : call.reject(new Error('500'));
-      await settle();
-    },
-    states: () => rows.map(({ state }) => state),
-    heard: () => mailIn(world.agent.heard),
-  });
-}
+const SENTINEL = { composer: 'wake', 'stop-hook': 'stop-hook' };
 
 const FAULTS = {
   send: (world, n) => world.send(`sender${n % 3}`, `message ${world.rows.length}`),
   answer: (world) => world.answer(),
-  fail: (world) => world.answer(false),
+  fail: (world, n) => world.answer(n % 2 ? '400 malformed' : '429 rate limit'),
   interrupt: (world) => world.agent.interrupt(),
   drop: (world) => world.agent.drop++,
   dialog: (world, n) => world.agent.block(n % 2 ? 'a dialog is open' : undefined),
@@ -148,8 +24,8 @@ const histories = fc.array(fc.tuple(fc.constantFrom('send', 'send', ...Object.ke
   maxLength: 40,
 });
 
-async function endure(history, ack) {
-  const world = await simulate({ ack, limits: { attempts: 1000, backoffMs: 1 } });
+async function endure(history, ack, channels) {
+  const world = await simulate({ ack, channels, limits: { attempts: 1000, backoffMs: 1, outageMs: 10_000 } });
   for (const [fault, n] of history) {
     await FAULTS[fault](world, n);
     await settle();
@@ -166,26 +42,31 @@ async function endure(history, ack) {
   for (let round = 0; round < 100 && world.states().some((state) => state !== 'delivered'); round++) {
     await world.pass(11_000);
     await world.answer();
+    await world.answer();
   }
   expect(world.states().filter((state) => state !== 'delivered')).toEqual([]);
   for (const sender of ['sender0', 'sender1', 'sender2']) {
     const of = (mail) => mail.filter(({ from }) => from === sender).map(({ id }) => id);
-    expect(of(world.heard())).toEqual(of(world.rows));
+    expect(of(world.heard()), 'each message arrives once, in order').toEqual(of(world.rows));
   }
 }
 
 describe('under random faults', () => {
-  const check = (ack) =>
+  const check = (ack, channels) =>
     fc.assert(
-      fc.asyncProperty(histories, (history) => endure(history, ack)),
+      fc.asyncProperty(histories, (history) => endure(history, ack, channels)),
       { seed: 20270102, numRuns: 400, endOnFailure: ack.name !== 'onReceipt' },
     );
 
   test('every message arrives once, in its sender’s order, and none is acknowledged without proof', () =>
     check(onReceipt()));
 
+  test('the same holds with a wake and a stop hook', () => check(onReceipt(), SENTINEL));
+
   test('the same check finds the losses of onHandoff', () =>
-    expect(check(onHandoff())).rejects.toThrow(/Property failed/));
+    expect(check(onHandoff())).rejects.toMatchObject({
+      cause: { message: expect.stringMatching(/^each message arrives once/) },
+    }));
 });
 
 test('a turn that outlasts every timeout gets one copy', async () => {
@@ -225,7 +106,7 @@ test('after an interrupt, mail waits for five seconds without a key', async () =
   await world.agent.interrupt();
   await world.send('lead', 'held');
   await world.pass(4000);
-  world.loop.observe({ type: 'key' });
+  world.loop.keyPressed();
   await world.pass(4999);
   expect(world.agent.offers).toEqual([]);
   await world.pass(1);
@@ -253,8 +134,11 @@ test('a closing tag without the exact text is no receipt', async () => {
 test('old output in a record that is read again answers nothing', async () => {
   const world = await simulate();
   await world.send('lead', 'unanswered');
-  for (const type of ['rereading', 'output']) world.loop.observe({ type });
-  world.loop.observe({ type: 'input', text: world.agent.offers[0].text });
+  world.host.replay(
+    { type: 'compaction' },
+    { type: 'output', text: '' },
+    { type: 'input', text: world.agent.offers[0].text },
+  );
   await settle();
   expect(world.states()).toEqual(['offered']);
 });
@@ -274,8 +158,120 @@ test('the rest of a half-read message is not overtaken by its sender', async () 
   world.agent.drop = 1;
   await world.send('lead', 'a long line\n'.repeat(2000));
   await world.send('lead', 'later');
-  world.loop.observe({ type: 'input', text: parts(world.rows[0])[0] });
+  world.host.emit({ type: 'tool-result', text: parts(world.rows[0])[0] });
   await world.pass(DEFAULT_LIMITS.startMs + DEFAULT_LIMITS.backoffMs);
   expect(world.agent.offers.at(-1).text).toContain('hcom-grok read 1 --part 2');
   expect(world.heard()).toEqual([]);
+});
+
+test('a part that a script printed as JSON is a receipt', async () => {
+  const world = await simulate({ strategy: pointersBy(overChannel('prompt')) });
+  await world.send('lead', 'two "lines"\nof\\text');
+  world.host.emit({ type: 'tool-result', text: JSON.stringify({ output: parts(world.rows[0])[0] }) });
+  await world.answer();
+  expect(world.states()).toEqual(['delivered']);
+});
+
+test('mail that a compaction removed before any answer is offered again', async () => {
+  const world = await simulate();
+  await world.send('lead', 'summarised away');
+  world.host.emit({ type: 'compaction' });
+  await world.answer();
+  expect(world.states()).toEqual(['offered']);
+  await world.pass(2000);
+  expect(world.agent.offers.map(({ text }) => text.includes('summarised away'))).toEqual([true, true]);
+});
+
+describe('a finite window', () => {
+  const sizes = ({ agent }) => agent.offers.map(({ text }) => Buffer.byteLength(text));
+  async function withRoom(used) {
+    const world = await simulate();
+    world.host.emit({ type: 'context', used, window: 100_000 });
+    return world;
+  }
+
+  test('a batch fits its room, and no more is offered until the model has answered', async () => {
+    const world = await withRoom(40_000);
+    world.agent.block('a dialog is open');
+    for (let n = 0; n < 40; n++) await world.send('lead', 'x'.repeat(4000));
+    world.agent.block(undefined);
+    await world.pass(60_000);
+    expect(sizes(world)).toEqual([expect.toSatisfy((bytes) => bytes > 50_000 && bytes <= 60_000)]);
+    for (let round = 0; round < 10; round++) await world.answer();
+    expect(world.heard().map(({ id }) => id)).toEqual(world.rows.map(({ id }) => id));
+  });
+
+  test.each([
+    [0, 'x'.repeat(100)],
+    [70_000, 'hcom-grok read 1'],
+  ])('with %i tokens in use, a large body goes as %.20s', async (used, text) => {
+    const world = await withRoom(used);
+    await world.send('lead', 'x'.repeat(100_000));
+    expect(world.agent.offers[0].text).toContain(text);
+  });
+
+  test('a long message is not parked while the model is getting through it', async () => {
+    const world = await withRoom(70_000);
+    await world.send('lead', 'a long line\n'.repeat(10_000));
+    for (const part of parts(world.rows[0])) {
+      world.host.emit({ type: 'tool-result', text: part });
+      await world.answer();
+      await world.pass(2000);
+    }
+    expect(world.agent.offers.length).toBeGreaterThan(DEFAULT_LIMITS.attempts);
+    expect(world.states()).toEqual(['delivered']);
+  });
+});
+
+test('an outage of hours is waited out with slow retries of one message, and the user is told once', async () => {
+  const world = await simulate();
+  await world.send('lead', 'first');
+  await world.answer('429 rate limit');
+  await world.send('other', 'second');
+  for (let minute = 0; minute < 180; minute++) {
+    await world.pass(60_000);
+    await world.answer('429 rate limit');
+    expect(world.states()).not.toContain('parked');
+  }
+  expect(world.agent.offers.length).toBeLessThan(50);
+  expect([world.reason, world.notices]).toEqual([expect.stringContaining('429 rate limit'), [world.reason]]);
+  for (let round = 0; round < 3; round++)
+    await world.pass(DEFAULT_LIMITS.outageMs).then(() => world.answer());
+  expect([world.states(), world.heard().length, world.reason]).toEqual([
+    ['delivered', 'delivered'],
+    2,
+    undefined,
+  ]);
+});
+
+test('a request that the API will never take is parked', async () => {
+  const world = await simulate();
+  await world.send('lead', 'doomed');
+  for (let round = 0; round < DEFAULT_LIMITS.attempts; round++)
+    await world.answer('400 malformed').then(() => world.pass(10_000));
+  expect([world.states(), world.notices]).toEqual([['parked'], []]);
+});
+
+test('only the front of a backlog is held in memory, and a parked sender does not hide the rest', async () => {
+  const world = await simulate();
+  world.agent.block('a dialog is open');
+  for (let n = 0; n < 2000; n++) await world.send('lead', `message ${n}`);
+  expect(world.loaded).toBeLessThan(600);
+  world.rows[0].state = 'parked';
+  await world.send('other', 'far behind');
+  world.loop.notice('states');
+  world.agent.block(undefined);
+  await settle();
+  expect(world.heard().map(({ body }) => body)).toEqual(['far behind']);
+});
+
+test('mail at a stop hook is the sole cause of what follows, and no cause of what came before', async () => {
+  const world = await simulate({ channels: SENTINEL });
+  await world.send('lead', 'first', { intent: 'request' });
+  await world.answer();
+  await world.send('other', 'second', { intent: 'request' });
+  await world.answer();
+  await world.answer();
+  expect(world.agent.wakes).toEqual(['composer']);
+  expect(world.finished.map(({ soleCause }) => soleCause)).toEqual([undefined, 1, 2]);
 });

@@ -49,7 +49,7 @@ const interject = over('interject', {
   name: 'attach',
   limit: 24_000,
   accepts: plain,
-  rides: true,
+  startsNoTurn: true,
   reason: 'interjected between two tool calls',
 });
 const attachment = over('attachment', {
@@ -60,7 +60,7 @@ const attachment = over('attachment', {
 const toolHook = over('tool-hook', {
   ...HOOK_SIZE,
   accepts: ({ text }) => !breaksFrame(text),
-  rides: true,
+  startsNoTurn: true,
   reason: 'added to a tool result during a turn',
 });
 const stopHook = over('stop-hook', { ...HOOK_SIZE, name: 'sentinel', wake: 'composer' });

@@ -5,7 +5,7 @@ import { moveSession } from './launch/move-session.ts';
 import { type GrokLaunch, prepareLaunch, withoutParentGrok } from './launch/prepare.ts';
 import { UnseenSandbox } from './launch/unseen-sandbox.ts';
 import { findSession } from './records/saved-session.ts';
-import { SENTINEL_PRIMER } from './sentinel.ts';
+import { SENTINEL_PRIMER } from './sentinel/phrase.ts';
 import { HeadlessSession } from './session/headless-session.ts';
 import { TerminalSession } from './session/terminal-session.ts';
 import { attach, auto, fullText, retrieval, sentinel } from './strategies.ts';
@@ -53,6 +53,6 @@ function open(launch: GrokLaunch): Promise<Session> {
   const { name } = launch.strategy;
   const usual = kind === 'sentinel' ? kind : 'attach';
   const route = name === 'retrieval' || (name === 'full-text' && launch.pasteIsSafe) ? name : usual;
-  launch.host.observe({ type: 'route', route, reason });
+  launch.host.setRoute(route, reason);
   return (kind === 'shared' ? HeadlessSession : TerminalSession).start(launch);
 }

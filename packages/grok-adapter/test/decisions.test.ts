@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { explicit, primer } from '@hcom-grok/core';
-import { addHooks, attach, auto, grok, hookStatus, removeHooks, SENTINEL, sentinel } from 'hcom-grok/grok';
+import { addHooks, attach, auto, grok, hookStatus, removeHooks, sentinel } from 'hcom-grok/grok';
 import { createLab } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
 import { parseArgs } from '../src/args/parse-args.ts';
@@ -9,8 +9,6 @@ import { promptWouldAlter } from '../src/hazards.ts';
 import { parseHook } from '../src/hooks/payload.ts';
 import { chooseMode, effectiveArgs } from '../src/launch/plan.ts';
 import { readPolicy, requireSystemInstall, requireWritableStore } from '../src/launch/policy.ts';
-import { Keyboard } from '../src/session/keyboard.ts';
-import { recordedStates } from './fixtures/screens.ts';
 
 test('the primer fits 1,700 bytes, with the longest name and an ack policy’s line', () => {
   expect(
@@ -111,32 +109,4 @@ describe('the hook file', () => {
       expect(parseHook({ payload, mark: '' })).toBeUndefined();
     },
   );
-});
-
-describe('the keyboard', () => {
-  const show = (state) => recordedStates('1.0.41').find(({ name }) => name === state).screen;
-
-  /** A terminal that shows one recorded screen until the keys, and another after it. */
-  async function wake(before, after, idle = () => true) {
-    const written = [];
-    const screen = async () => show(written.length === 0 ? before : after);
-    const terminal = {
-      screen,
-      keys: { hold: () => () => {} },
-      type: (text) => written.push(text),
-      write: (keys) => written.push(keys),
-      until: async (read) => read(await screen()),
-    };
-    await new Keyboard(terminal, () => {}).submit(SENTINEL, () => idle(written));
-    return written;
-  }
-
-  test('presses Enter once, on proof', async () =>
-    expect(await wake('compact', 'compact sentinel')).toEqual([SENTINEL, '\r']));
-  test('types nothing at a dialog', async () =>
-    expect(await wake('command permission', 'compact sentinel')).toEqual([]));
-  test('presses no Enter if a dialog opens after the keys', async () =>
-    expect(await wake('compact', 'command permission')).toEqual([SENTINEL]));
-  test('presses no Enter if a turn begins after the keys', async () =>
-    expect(await wake('compact', 'compact sentinel', ({ length }) => length === 0)).toEqual([SENTINEL]));
 });

@@ -1,6 +1,7 @@
 export { type ConformanceCase, conformance } from './conformance/conformance.ts';
 export type { Subject } from './conformance/trial.ts';
 export { eventually } from './eventually.ts';
+export { FakeClock } from './fake-clock.ts';
 export { installClaude } from './lab/claude.ts';
 export { installCodex } from './lab/codex.ts';
 export { installCopilot } from './lab/copilot.ts';

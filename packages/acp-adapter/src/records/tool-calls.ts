@@ -1,6 +1,5 @@
-import { resolve } from 'node:path';
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
-import { isPreapproved, type PermissionRequest, type ToolUse } from '@hcom-grok/core';
+import { type Edit, isPreapproved, type PermissionRequest } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { Dialect } from '../dialects.ts';
 
@@ -54,25 +53,12 @@ export const resultOf = ({ content }: Call): string =>
     .flatMap((item) => (item.type === 'content' && item.content.type === 'text' ? [item.content.text] : []))
     .join('\n');
 
-const diffsOf = ({ content }: Call) => (content ?? []).filter((item) => item.type === 'diff');
-
-export function editedPaths(call: Call, cwd: string): string[] {
+/** A call that shows no diff still names the files that it changed. */
+export function editsOf(call: Call): Edit[] {
   if (call.status !== 'completed') return [];
+  const diffs = (call.content ?? []).filter((item) => item.type === 'diff');
   const located = ['edit', 'delete', 'move'].includes(nameOf(call)) ? (call.locations ?? []) : [];
-  return [...new Set([...diffsOf(call), ...located].map(({ path }) => resolve(cwd, path)))];
-}
-
-export function toolUseOf(call: Call): ToolUse {
-  const edits = diffsOf(call).map(({ path, oldText, newText }) => ({
-    path,
-    oldText: oldText ?? '',
-    newText,
-  }));
-  return {
-    name: nameOf(call),
-    input: call.rawInput ?? call.title,
-    result: hasEnded(call) ? resultOf(call) : undefined,
-    isError: call.status === 'failed',
-    edits: call.status === 'completed' && edits.length > 0 ? edits : undefined,
-  };
+  return diffs.length > 0
+    ? diffs.map(({ path, oldText, newText }) => ({ path, oldText: oldText ?? '', newText }))
+    : located.map(({ path }) => ({ path, oldText: '', newText: '' }));
 }

@@ -6,47 +6,40 @@ import {
   type Channels,
   CommandGuard,
   describeAcpError,
-  type Exchange,
+  type Entry,
   type Exit,
   findProgram,
   type Launch,
   logError,
+  MAIL_MARK,
   messageOf,
   permissionAnswer,
   type Session,
+  type TurnEnd,
+  toExchanges,
   type Usage,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { DEFAULT_ENV, type Dialect, dialectOf } from '../dialects.ts';
-import { Conversation } from '../records/conversation.ts';
-import {
-  type Call,
-  commandOf,
-  editedPaths,
-  hasEnded,
-  isOwnCommand,
-  nameOf,
-  permissionRequestOf,
-  toolUseOf,
-  updated,
-} from '../records/tool-calls.ts';
+import { UpdateDecoder } from '../records/decoder.ts';
+import { hasEnded, isOwnCommand, permissionRequestOf, updated } from '../records/tool-calls.ts';
 import { VERBATIM } from '../strategies.ts';
 import type { AcpAgentOptions } from '../tool.ts';
 import { appendExchange } from '../transcript/exchange-log.ts';
+import { AgentSession, PROMPT_ROW } from './agent-session.ts';
 import { withLogin } from './login.ts';
 import { type Answer, outcomeOf, usageOf } from './turn-end.ts';
 
-interface Turn {
-  user: string;
-  at: number;
+/** The prompt that the agent is working on. */
+interface Prompt {
+  decoder: UpdateDecoder;
+  /** Its entries so far, for the transcript. */
+  entries: Entry[];
   interrupt: AbortController;
-  /** The tool calls that are in the log. */
-  logged: Set<string>;
 }
 
 const CANCELLED: acp.RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
 const AgentsOwnError = v.object({ code: v.number() });
-const SUMMARY_LENGTH = 200;
 
 /** One ACP agent, given one prompt at a time: a second prompt would cancel the first in some agents. */
 export class HeadlessSession implements Session {
@@ -54,9 +47,9 @@ export class HeadlessSession implements Session {
   readonly #client: AcpClient;
   readonly #launch: Launch;
   readonly #dialect: Dialect;
-  readonly #conversation: Conversation;
+  readonly #session: AgentSession;
   readonly #guard: CommandGuard;
-  #turn: Turn | undefined;
+  #prompt: Prompt | undefined;
   #busy = false;
   #usage: Usage | undefined;
   #ending: Promise<void> | undefined;
@@ -66,7 +59,7 @@ export class HeadlessSession implements Session {
     this.#client = client;
     this.#launch = launch;
     this.#dialect = dialectOf(client.info.agentInfo?.name);
-    this.#conversation = new Conversation(client, this.#dialect, launch);
+    this.#session = new AgentSession(client, this.#dialect, launch);
     this.#guard = new CommandGuard(() => client.pid, launch.host.reaper);
     this.exited = client.exited.then(async (exit) => {
       await this.stop();
@@ -95,19 +88,14 @@ export class HeadlessSession implements Session {
     });
     try {
       session = new HeadlessSession(client, launch);
-      const conversation = session.#conversation;
-      await withLogin(client, authMethod, signal, () => conversation.open());
+      const agentSession = session.#session;
+      await withLogin(client, authMethod, signal, () => agentSession.open());
     } catch (error) {
       await (session ?? client).stop();
       throw error;
     }
     const reason = 'it is headless, so mail goes in as a prompt between its turns';
-    host.observe({
-      type: 'route',
-      route: launch.strategy.name === 'auto' ? 'prompt' : launch.strategy.name,
-      reason,
-    });
-    host.observe({ type: 'status', status: 'idle' });
+    host.setRoute(launch.strategy.name === 'auto' ? 'prompt' : launch.strategy.name, reason);
     return session;
   }
 
@@ -127,55 +115,61 @@ export class HeadlessSession implements Session {
   }
 
   async interrupt(): Promise<void> {
-    if (!this.#turn) return;
-    const cancel = this.#client.agent.notify('session/cancel', { sessionId: this.#conversation.id });
-    this.#turn.interrupt.abort();
+    if (!this.#prompt) return;
+    const cancel = this.#client.agent.notify('session/cancel', { sessionId: this.#session.id });
+    this.#prompt.interrupt.abort();
     await cancel;
   }
 
   stop(): Promise<void> {
     this.#ending ??= (async () => {
-      this.#conversation.receipts.end(false);
-      this.#endTurn({ outcome: 'unfinished' });
+      this.#closePrompt(this.#prompt?.decoder.end(false).text);
       await this.#client.stop();
       await this.#guard.end();
     })();
     return this.#ending;
   }
 
-  async #run(user: string): Promise<void> {
+  async #run(shown: string): Promise<void> {
     const { host } = this.#launch;
-    const { receipts } = this.#conversation;
-    const turn = { user, at: Date.now(), interrupt: new AbortController(), logged: new Set<string>() };
-    const text = this.#conversation.withPrimer(user);
-    this.#turn = turn;
+    const prompt = {
+      decoder: new UpdateDecoder(this.#dialect),
+      entries: [],
+      interrupt: new AbortController(),
+    };
+    const text = this.#session.withPrimer(shown);
+    this.#prompt = prompt;
     this.#busy = true;
-    receipts.begin(text);
-    const answering = this.#prompt(text);
-    host.observe({ type: 'status', status: 'busy' });
+    const answering = this.#request(text);
+    host.hold({ status: 'busy' });
+    this.#emit(
+      { type: 'turn-start' },
+      { type: 'input', text, shown, source: 'program', row: PROMPT_ROW, at: Date.now() },
+    );
     const answer = await answering;
     if (!answer || this.#ending) return this.stop();
 
-    const interrupted = turn.interrupt.signal.aborted;
-    const speech = receipts.end(outcomeOf(answer, interrupted).outcome === 'done');
-    const ending = outcomeOf(answer, interrupted, speech.error);
+    const interrupted = prompt.interrupt.signal.aborted;
+    const speech = prompt.decoder.end(outcomeOf(answer, interrupted).outcome === 'done');
     const usage = usageOf(answer, this.#usage);
     if (this.#dialect.totalsUsage) this.#usage = usageOf(answer) ?? this.#usage;
-    this.#endTurn(ending);
-    host.observe({ type: 'finished', ...ending, text: speech.text });
-    host.observe({ type: 'turn', ...ending, usage });
-    if (receipts.inDoubt) {
-      await this.#conversation.check();
+    this.#emit(...speech.entries);
+    if (usage) host.emit({ type: 'usage', usage });
+    const end: TurnEnd = { type: 'turn-end', ...outcomeOf(answer, interrupted, speech.error) };
+    this.#closePrompt(speech.entries.length > 0 ? '' : speech.text, end);
+    host.emit(end);
+    if (host.conversation.unanswered.some((input) => input.text.includes(MAIL_MARK))) {
+      await this.#session.check();
       this.#usage = undefined;
     }
     this.#busy = false;
-    host.observe({ type: 'status', status: 'idle' });
+    host.hold(undefined);
   }
 
   /** Undefined if the connection was lost. */
-  async #prompt(text: string): Promise<Answer | undefined> {
+  async #request(text: string): Promise<Answer | undefined> {
     const answer = await this.#client.agent
-      .request('session/prompt', { sessionId: this.#conversation.id, prompt: [{ type: 'text', text }] })
+      .request('session/prompt', { sessionId: this.#session.id, prompt: [{ type: 'text', text }] })
       .catch((error): Answer | undefined =>
         v.is(AgentsOwnError, error) ? { stopReason: 'error', error: describeAcpError(error) } : undefined,
       );
@@ -184,24 +178,26 @@ export class HeadlessSession implements Session {
     return answer;
   }
 
-  #endTurn(ending: Pick<Exchange, 'outcome' | 'error'>): void {
-    if (!this.#turn) return;
-    const { user, at, interrupt } = this.#turn;
-    const { receipts, transcript } = this.#conversation;
-    const tools = [...receipts.calls.values()].map(toolUseOf);
-    this.#turn = undefined;
+  #emit(...entries: Entry[]): void {
+    this.#prompt?.entries.push(...entries);
+    this.#launch.host.emit(...entries);
+  }
+
+  /** Saves the turn. Words that broke off are no receipt, but they belong in the transcript. */
+  #closePrompt(brokenOff = '', end?: TurnEnd): void {
+    if (!this.#prompt) return;
+    const { entries, interrupt } = this.#prompt;
+    this.#prompt = undefined;
     // Permission requests end with their turn.
     interrupt.abort();
-    if (ending.outcome !== 'unfinished') this.#guard.follow(false);
+    entries.push({ type: 'output', text: brokenOff, final: false });
+    if (end) {
+      entries.push(end);
+      this.#guard.follow(false);
+    }
     try {
-      appendExchange(transcript, {
-        user,
-        mail: true,
-        assistant: receipts.said.join('\n\n'),
-        tools,
-        ...ending,
-        at,
-      });
+      for (const { number, ...exchange } of toExchanges(entries))
+        appendExchange(this.#session.transcript, exchange);
     } catch (error) {
       // A full disk must not cost the turn its receipt or its reply.
       logError('saving a transcript')(error);
@@ -210,29 +206,15 @@ export class HeadlessSession implements Session {
 
   #hear(notification: acp.SessionNotification): void {
     const { update } = notification;
-    if (!this.#conversation.hears(notification) || !this.#turn) return;
-    if (update.sessionUpdate === 'tool_call' || update.sessionUpdate === 'tool_call_update')
-      this.#hearCall(update, this.#turn);
     // A live echo of the prompt proves nothing.
-    else if (update.sessionUpdate !== 'user_message_chunk') this.#conversation.receipts.read(update);
-  }
-
-  #hearCall(update: Call, { logged }: Turn): void {
-    const { host, cwd } = this.#launch;
-    const { receipts } = this.#conversation;
-    if (hasEnded(receipts.calls.get(update.toolCallId))) return;
-    const call = receipts.readCall(update);
-    const command = commandOf(call, this.#dialect);
-    // A pending call may not have its input yet.
-    if (!logged.has(call.toolCallId) && (command !== undefined || (call.status ?? 'pending') !== 'pending')) {
-      logged.add(call.toolCallId);
-      const summary = permissionRequestOf(call, this.#dialect).title.slice(0, SUMMARY_LENGTH);
-      host.observe({ type: 'tool', name: nameOf(call), summary });
-    }
-    for (const path of editedPaths(call, cwd)) host.observe({ type: 'edit', path });
-    this.#guard.follow(
-      [...receipts.calls.values()].some((each) => each.kind === 'execute' && !hasEnded(each)),
-    );
+    if (!this.#session.hears(notification) || !this.#prompt || update.sessionUpdate === 'user_message_chunk')
+      return;
+    const { decoder } = this.#prompt;
+    this.#emit(...decoder.read(update));
+    if (update.sessionUpdate.startsWith('tool_call'))
+      this.#guard.follow(
+        [...decoder.calls.values()].some((call) => call.kind === 'execute' && !hasEnded(call)),
+      );
   }
 
   async #permit(
@@ -240,11 +222,8 @@ export class HeadlessSession implements Session {
     withdrawn: AbortSignal,
   ): Promise<acp.RequestPermissionResponse> {
     const { host, preapprove } = this.#launch;
-    const signal = this.#turn ? AbortSignal.any([withdrawn, this.#turn.interrupt.signal]) : withdrawn;
-    const call = updated(
-      this.#conversation.receipts.calls.get(request.toolCall.toolCallId),
-      request.toolCall,
-    );
+    const signal = this.#prompt ? AbortSignal.any([withdrawn, this.#prompt.interrupt.signal]) : withdrawn;
+    const call = updated(this.#prompt?.decoder.calls.get(request.toolCall.toolCallId), request.toolCall);
     const allowed =
       !signal.aborted &&
       ((preapprove && isOwnCommand(call, this.#dialect)) ||

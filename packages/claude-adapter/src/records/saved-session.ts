@@ -1,7 +1,6 @@
-import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Env, isFile, parseJson, scanFile } from '@hcom-grok/core';
+import { type Env, isFile, parseJson, scanFile } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { claudeHome } from '../home.ts';
 
@@ -15,15 +14,15 @@ export async function findSession(
   lastCwd?: string,
 ): Promise<{ cwd: string; transcript?: string } | undefined> {
   if (!v.is(SessionId, id)) return;
-  const transcript = await findTranscript(join(claudeHome(env), 'projects'), id);
+  const transcript = findTranscript(join(claudeHome(env), 'projects'), id);
   const cwd = transcript && (await firstFolder(transcript));
   if (cwd) return { cwd: lastCwd ?? cwd, transcript };
   return lastCwd && existsSync(join(claudeHome(env), 'session-env', id)) ? { cwd: lastCwd } : undefined;
 }
 
 /** A session's file stays with the folder where it began, wherever it is resumed. */
-export async function findTranscript(projects: string, id: string): Promise<string | undefined> {
-  const folders = existsSync(projects) ? await readdir(projects) : [];
+export function findTranscript(projects: string, id: string): string | undefined {
+  const folders = existsSync(projects) ? readdirSync(projects) : [];
   return folders.map((folder) => join(projects, folder, `${id}.jsonl`)).find(isFile);
 }
 

@@ -9,17 +9,18 @@ import {
   type HookCall,
   type Launch,
   onLines,
+  type PendingEnd,
   type Scratch,
   type Session,
   startChild,
-} from '@hcom-grok/core';
-import { HookDesk } from '../hooks/hook-desk.ts';
+  summarizeCall,
+  type TurnEnd,
+} from 'hcom-grok/adapter';
+import { HookHandler, NO_HOOK } from '../hooks/hook-handler.ts';
 import { obstacleError } from '../launch/obstacles.ts';
 import type { Setup } from '../launch/prepare.ts';
 import { isTrusted } from '../launch/trust.ts';
-import { summarize } from '../records/calls.ts';
-import type { Ending } from '../records/conversation.ts';
-import { Follower } from '../records/follower.ts';
+import { TranscriptFollower } from '../records/transcript-follower.ts';
 import {
   decodeMessage,
   endingOf,
@@ -36,28 +37,25 @@ const POLL_MS = 20;
 const LAG_MS = 2000;
 const HELLO = 'initialize';
 
-/** A turn that the stream has ended, and that is over once the transcript has its last row. */
-interface Closing {
-  ending: Ending;
-  lastRow: string | undefined;
-  deadline: number;
-}
-
 /** Claude with no terminal, on its stream of JSON lines. Receipts still come from the transcript. */
 export class HeadlessSession implements Session {
   readonly exited: Promise<Exit>;
   readonly #launch: Launch;
   readonly #setup: Setup;
   readonly #child: Child;
-  readonly #desk: HookDesk;
-  readonly #follower: Follower;
+  readonly #hooks: HookHandler;
+  readonly #transcript: TranscriptFollower;
   readonly #greeted = deferred<unknown>();
   readonly #entered = deferred();
   readonly #permissions = new Map<string, AbortController>();
+  /** The rows in the transcript since the agent was last idle. */
   readonly #written = new Set<string | undefined>();
-  readonly #closing: Closing[] = [];
+  /** The last row that the stream has shown. */
   #lastRow: string | undefined;
+  /** The stream has begun a turn, and not ended it. */
   #running = false;
+  /** The turns that the stream has ended, and whose rows may still be on their way. */
+  #endings: PendingEnd[] = [];
   #poll: NodeJS.Timeout | undefined;
 
   constructor(launch: Launch, setup: Setup, scratch: Scratch) {
@@ -66,14 +64,14 @@ export class HeadlessSession implements Session {
     if (!isTrusted(cwd, setup.insideEnv)) throw obstacleError('trust', cwd);
     this.#launch = launch;
     this.#setup = setup;
-    this.#follower = new Follower(host, ({ uuid }) => {
-      this.#written.add(uuid);
-      if (uuid && uuid === this.#closing[0]?.lastRow) this.#close();
-    });
-    this.#desk = new HookDesk(launch, {
-      refresh: () => this.#refresh(),
+    this.#transcript = new TranscriptFollower(host, setup.env, ({ uuid }) => this.#written.add(uuid));
+    this.#hooks = new HookHandler(launch, {
+      takesMail: () => {
+        this.#refresh();
+        return true;
+      },
       entered: (place) => {
-        this.#follower.follow(place);
+        this.#transcript.enter(place);
         this.#entered.resolve();
       },
     });
@@ -88,14 +86,14 @@ export class HeadlessSession implements Session {
       stdout.destroy();
       clearInterval(this.#poll);
       for (const request of this.#permissions.values()) request.abort();
-      this.#follower.read();
+      this.#transcript.read();
       await scratch.remove();
       return exit;
     });
   }
 
   answer(call: HookCall): Promise<object | undefined> {
-    return this.#desk.answer(call);
+    return this.#hooks.answer(call);
   }
 
   async ready(): Promise<void> {
@@ -105,26 +103,25 @@ export class HeadlessSession implements Session {
       throw new HcomError('launch', `claude ended before it was ready: ${reason}`, { cause: exit });
     });
     const phase = <T>(reason: string, work: Promise<T>) => {
-      host.observe({ type: 'status', status: 'starting', reason });
+      host.hold({ status: 'starting', reason });
       return abortable(Promise.race([work, ended]), signal);
     };
     this.#control(HELLO);
     if (isLoggedOut(await phase('it has not answered the handshake', this.#greeted.promise)))
       throw obstacleError('login', cwd);
     await phase('its hooks have not reported yet', this.#entered.promise);
-    host.observe({ type: 'route', route: 'prompt', reason: `it is headless${this.#setup.warning}` });
+    host.setRoute('prompt', `it is headless${this.#setup.warning}`);
     const { prompt } = this.#setup;
     if (prompt.length > 0) this.#prompt(prompt.join(' '), false);
-    else host.observe({ type: 'status', status: 'idle' });
+    else host.hold(undefined);
   }
 
   channels(): Channels {
-    return { prompt: this.#poll ? 'it is busy' : true, hook: this.#desk.channel };
+    return { prompt: this.#poll ? 'it is busy' : true, hook: NO_HOOK };
   }
 
-  async offer(channel: string, text: string): Promise<void> {
-    if (channel === 'hook') this.#desk.offer(text);
-    else this.#prompt(text, true);
+  async offer(_channel: string, text: string): Promise<void> {
+    this.#prompt(text, true);
   }
 
   async interrupt(): Promise<void> {
@@ -142,13 +139,7 @@ export class HeadlessSession implements Session {
         this.#begin();
         break;
       case 'result':
-        this.#running = false;
-        this.#closing.push({
-          ending: endingOf(message),
-          lastRow: this.#lastRow,
-          deadline: performance.now() + LAG_MS,
-        });
-        this.#refresh();
+        this.#end(endingOf(message));
         break;
       case 'control_request':
         void this.#permit(message);
@@ -172,7 +163,7 @@ export class HeadlessSession implements Session {
     if (subtype !== 'can_use_tool') return this.#write(unsupported(id));
     const cancel = new AbortController();
     this.#permissions.set(id, cancel);
-    const title = `${tool} ${summarize(input)}`.trimEnd();
+    const title = `${tool} ${summarizeCall(input)}`.trimEnd();
     const allowed = await this.#launch.host.permit({ title, tool, input }, cancel.signal);
     this.#permissions.delete(id);
     if (!cancel.signal.aborted) this.#write(permissionAnswer(id, allowed, input));
@@ -186,22 +177,26 @@ export class HeadlessSession implements Session {
   #begin(): void {
     this.#running = true;
     this.#poll ??= setInterval(() => this.#refresh(), POLL_MS);
-    this.#launch.host.observe({ type: 'status', status: 'busy' });
+    this.#launch.host.hold({ status: 'busy' });
+  }
+
+  /** A headless transcript marks no end of a turn. It is over once the file has the stream's last row. */
+  #end(ending: TurnEnd): void {
+    const lastRow = this.#lastRow;
+    const caughtUp = () => this.#written.has(lastRow);
+    this.#running = false;
+    this.#endings.push(this.#launch.host.expectTurnEnd({ ms: LAG_MS, ending: () => ending, caughtUp }));
+    this.#refresh();
   }
 
   #refresh(): void {
-    this.#follower.read();
-    const [oldest] = this.#closing;
-    if (oldest && (this.#written.has(oldest.lastRow) || performance.now() >= oldest.deadline)) this.#close();
-    if (this.#running || this.#closing.length > 0 || !this.#poll) return;
+    this.#transcript.read();
+    this.#endings = this.#endings.filter(({ waiting }) => waiting);
+    if (this.#running || this.#endings.length > 0 || !this.#poll) return;
     clearInterval(this.#poll);
     this.#poll = undefined;
     this.#written.clear();
-    this.#launch.host.observe({ type: 'status', status: 'idle' });
-  }
-
-  #close(): void {
-    for (const { ending } of this.#closing.splice(0, 1)) this.#follower.finish(ending);
+    this.#launch.host.hold(undefined);
   }
 
   #control(subtype: string): void {

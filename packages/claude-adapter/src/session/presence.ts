@@ -1,6 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { type Env, logError, parseJson, readText } from '@hcom-grok/core';
+import { type Env, type Hold, logError, parseJson, readText } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { claudeHome } from '../home.ts';
 
@@ -11,6 +11,14 @@ const Presence = v.object({
   messagingSocketPath: v.optional(v.string()),
 });
 export type Presence = v.InferOutput<typeof Presence>;
+
+/** What Claude's own word adds to its transcript. */
+export function holdFor(presence: Presence | undefined, onlySubagents: boolean): Hold | undefined {
+  if (!presence?.status) return { status: 'starting' };
+  if (presence.status === 'waiting')
+    return { status: 'blocked', reason: presence.waitingFor ?? 'dialog open' };
+  return presence.status === 'busy' && !onlySubagents ? { status: 'busy' } : undefined;
+}
 
 const pathOf = (pid: number, env: Env) => join(claudeHome(env), 'sessions', `${pid}.json`);
 

@@ -1,6 +1,5 @@
-import { parseJson } from '@hcom-grok/core';
+import { parseJson, type TurnEnd } from 'hcom-grok/adapter';
 import * as v from 'valibot';
-import type { Ending } from '../records/conversation.ts';
 
 export const STREAM_ARGS =
   '--print --input-format stream-json --output-format stream-json --verbose --permission-prompt-tool stdio'.split(
@@ -37,10 +36,10 @@ export type StreamMessage = v.InferOutput<typeof Message>;
 /** Undefined for a line of Claude's output that we have no use for. */
 export const decodeMessage = (line: string): StreamMessage | undefined => parseJson(Message, line);
 
-export function endingOf(result: Extract<StreamMessage, { type: 'result' }>): Ending {
-  if (result.terminal_reason.startsWith('aborted')) return { type: 'end', outcome: 'interrupted' };
-  if (!result.is_error) return { type: 'end', outcome: 'done' };
-  return { type: 'end', outcome: 'failed', error: result.result || result.errors.join('; ') };
+export function endingOf(result: Extract<StreamMessage, { type: 'result' }>): TurnEnd {
+  if (result.terminal_reason.startsWith('aborted')) return { type: 'turn-end', outcome: 'interrupted' };
+  if (!result.is_error) return { type: 'turn-end', outcome: 'done' };
+  return { type: 'turn-end', outcome: 'failed', error: result.result || result.errors.join('; ') };
 }
 
 const LoggedOut = v.object({

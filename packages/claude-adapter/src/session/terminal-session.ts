@@ -3,28 +3,30 @@ import {
   type Channels,
   type Exit,
   HcomError,
+  type Hold,
   type HookCall,
   type Launch,
   lastWords,
-  type Observation,
+  type PendingEnd,
   Pulse,
   type Scratch,
   type Session,
   TerminalHost,
-} from '@hcom-grok/core';
-import { HookDesk } from '../hooks/hook-desk.ts';
+} from 'hcom-grok/adapter';
+import { HookHandler, NO_HOOK } from '../hooks/hook-handler.ts';
 import { Rewake } from '../hooks/rewake.ts';
 import { describeObstacle, obstacleError, readObstacle } from '../launch/obstacles.ts';
 import type { Setup } from '../launch/prepare.ts';
 import { readSettings, whyInboxHolds } from '../launch/settings.ts';
-import { Follower } from '../records/follower.ts';
 import type { Row } from '../records/row.ts';
-import { readPresence, watchPresence } from './presence.ts';
-import { StatusReader, type StatusReport } from './status.ts';
+import { TranscriptFollower } from '../records/transcript-follower.ts';
+import { holdFor, type Presence, readPresence, watchPresence } from './presence.ts';
 import { Wakes } from './wakes.ts';
 
 /** Every decision reads afresh, so these only bound how late a change is noticed. At rest, a watcher is sooner. */
 const POLL_MS = { working: 25, resting: 1000 };
+/** How long the transcript may lag behind the end of a turn. It is written ten times a second. */
+const LAG_MS = 1000;
 
 /** Claude's own TUI. Nothing is ever typed into it, except the Esc of `interrupt`. */
 export class TerminalSession implements Session {
@@ -32,13 +34,15 @@ export class TerminalSession implements Session {
   readonly #launch: Launch;
   readonly #setup: Setup;
   readonly #terminal: TerminalHost;
-  readonly #desk: HookDesk;
-  readonly #follower: Follower;
+  readonly #hooks: HookHandler;
+  readonly #transcript: TranscriptFollower;
   readonly #wakes: Wakes;
-  readonly #reader = new StatusReader();
   readonly #changed = new Pulse();
-  readonly #reported = new Map<string, string>();
-  #status: StatusReport['status'] = 'starting';
+  /** Undefined until Claude has first said how it is. */
+  #presence: Presence | undefined;
+  /** The last turn ended with subagents still at work, and Claude calls itself busy for them. */
+  #onlySubagents = false;
+  #ending: PendingEnd | undefined;
   #permissionMode: string | undefined;
   #open = '';
   #timer: NodeJS.Timeout | undefined;
@@ -51,29 +55,34 @@ export class TerminalSession implements Session {
     this.#launch = launch;
     this.#setup = setup;
     this.#wakes = new Wakes(rewake);
-    this.#follower = new Follower(host, (row) => this.#saw(row));
-    this.#desk = new HookDesk(launch, {
+    this.#transcript = new TranscriptFollower(host, setup.env, (row) => this.#saw(row));
+    this.#hooks = new HookHandler(launch, {
       watchPaths: [rewake.watched],
-      refresh: () => this.#refresh(),
+      takesMail: () => {
+        this.#refresh();
+        return !this.#wakes.pending;
+      },
       entered: (place) => {
-        if (this.#follower.follow(place)) this.#reader.sawEnd();
+        this.#transcript.enter(place);
+        this.#route();
         this.#refresh();
       },
     });
+    host.watch((entry) => entry?.type === 'input' && this.#wakes.sawInput(entry.shown ?? entry.text));
     const prompt = setup.prompt.length > 0 ? ['--', ...setup.prompt] : [];
     this.#terminal = new TerminalHost(setup.program, [...setup.flags, ...prompt], {
       cwd,
       env: { ...setup.env, ...rewake.env },
       reaper: host.reaper,
       user: typeof terminal === 'object' ? terminal : undefined,
-      onKey: () => host.observe({ type: 'key' }),
+      onKey: () => host.keyPressed(),
       onOutput: () => this.#changed.fire(),
     });
     this.exited = this.#terminal.exited.then(async (exit) => {
       this.#exit = exit;
       clearTimeout(this.#timer);
       this.#watcher?.close();
-      this.#follower.read();
+      this.#transcript.read();
       this.#changed.fire();
       await scratch.remove();
       return exit;
@@ -81,12 +90,12 @@ export class TerminalSession implements Session {
   }
 
   answer(call: HookCall): Promise<object | undefined> {
-    return this.#desk.answer(call);
+    return this.#hooks.answer(call);
   }
 
   /** A person may take any time over Claude's first screens. With nobody there, those fail the launch. */
   async ready(): Promise<void> {
-    const { cwd, signal, terminal } = this.#launch;
+    const { cwd, signal, terminal, host } = this.#launch;
     const check = async () => {
       const screen = await this.#terminal.text();
       if (this.#exit) {
@@ -94,11 +103,11 @@ export class TerminalSession implements Session {
         const reason = this.#exit.reason ?? (said || `exit code ${this.#exit.code}`);
         throw new HcomError('launch', `claude ended before it was ready: ${reason}`, { cause: this.#exit });
       }
-      if (this.#desk.pid !== undefined) return this.#status !== 'starting';
+      if (this.#hooks.pid !== undefined) return this.#hold?.status !== 'starting';
       const obstacle = readObstacle(screen);
       if (obstacle && terminal === 'hidden') throw obstacleError(obstacle, cwd);
       const reason = obstacle ? `it shows ${describeObstacle(obstacle)}` : 'its hooks have not reported yet';
-      this.#report({ type: 'status', status: 'starting', reason });
+      host.hold({ status: 'starting', reason });
     };
     await this.#changed.until(check, { signal });
   }
@@ -106,32 +115,24 @@ export class TerminalSession implements Session {
   channels(): Channels {
     this.#refresh();
     const pending = this.#wakes.pending && 'earlier mail is on its way';
-    const resting = {
-      starting: 'it is starting',
-      busy: 'it is busy',
-      blocked: 'a dialog is open',
-      idle: undefined,
-    };
-    return {
-      ...this.#wakes.channels(pending || resting[this.#status], this.#route()),
-      hook: pending || this.#desk.channel,
-    };
+    const why = { starting: 'it is starting', busy: 'it is busy', blocked: 'a dialog is open' };
+    const status = this.#hold?.status ?? (this.#launch.host.conversation.turn && 'busy');
+    return { ...this.#wakes.channels(pending || (status && why[status]), this.#route()), hook: NO_HOOK };
   }
 
   async offer(channel: string, text: string): Promise<void> {
-    if (channel === 'hook') return this.#desk.offer(text);
     await this.#wakes.send(channel, text);
     this.#refresh();
   }
 
   async interrupt(): Promise<void> {
     this.#refresh();
-    if (this.#status === 'blocked')
+    if (this.#hold?.status === 'blocked')
       throw new HcomError('conflict', `${this.#launch.name} shows a dialog, which Esc would answer.`, {
         fix: 'Answer it in its own terminal.',
       });
     // In an idle composer, a second Esc would clear the draft.
-    if (this.#reader.working) this.#terminal.write('\x1b');
+    if (this.#presence?.status === 'busy') this.#terminal.write('\x1b');
   }
 
   screen(): Promise<string> {
@@ -143,43 +144,50 @@ export class TerminalSession implements Session {
     await this.exited;
   }
 
-  #saw({ entries, permissionMode }: Row): void {
-    this.#permissionMode = permissionMode ?? this.#permissionMode;
-    for (const entry of entries) {
-      if ('given' in entry) this.#wakes.sawInput(entry.given);
-      if (entry.type !== 'end') continue;
-      this.#follower.finish(entry);
-      this.#reader.sawEnd(entry.subagents);
-    }
+  get #hold(): Hold | undefined {
+    return holdFor(this.#presence, this.#onlySubagents);
   }
 
+  #saw({ subtype, permissionMode, pendingBackgroundAgentCount }: Row): void {
+    this.#permissionMode = permissionMode ?? this.#permissionMode;
+    if (subtype === 'turn_duration') this.#onlySubagents = pendingBackgroundAgentCount > 0;
+  }
+
+  /**
+   * What Claude says of itself is early, and its transcript is late. The agent is idle only once both agree, so
+   * that no mail is offered before the last turn's receipts, or its interrupt, are known.
+   */
   #refresh(): void {
-    const { pid } = this.#desk;
+    const { pid } = this.#hooks;
+    const { host } = this.#launch;
     if (pid === undefined || this.#exit) return;
     this.#watcher ??= watchPresence(pid, this.#setup.insideEnv, () => this.#refresh());
-    const presence = readPresence(pid, this.#setup.insideEnv);
-    if (presence) this.#reader.sawPresence(presence);
-    if (presence) this.#wakes.socketPath = presence.messagingSocketPath;
-    this.#follower.read();
-
-    const now = performance.now();
-    const { conversation } = this.#follower;
-    const report = this.#reader.read(conversation?.open ?? false, now);
-    if (report === 'overdue') {
-      this.#saw({ entries: [{ type: 'end', outcome: conversation?.answered ? 'done' : 'interrupted' }] });
-      this.#refresh();
-      return;
+    const before = this.#presence;
+    const presence = readPresence(pid, this.#setup.insideEnv) ?? before ?? { status: 'idle' };
+    const working = presence.status === 'busy';
+    this.#presence = presence;
+    this.#wakes.socketPath = presence.messagingSocketPath;
+    if (working && before?.status !== 'busy') {
+      this.#onlySubagents = false;
+      host.emit({ type: 'turn-start' });
     }
-    if (this.#status === 'starting') this.#route();
-    this.#status = report.status;
-    this.#report(report);
-    this.#wakes.tick(report.status === 'idle', now);
-    this.#changed.fire();
+    // The hold comes first, so that a turn which ends in this read does not show as idle too soon.
+    host.hold(this.#hold);
+    this.#transcript.read();
+    host.hold(this.#hold);
 
+    // A turn can end with no row to say so, as when Esc takes a prompt back.
+    if (working || presence.status === 'waiting') this.#ending?.cancel();
+    else if (host.conversation.turn && !this.#ending?.waiting)
+      this.#ending = host.expectTurnEnd({ ms: LAG_MS });
+
+    const idle = !this.#hold && !host.conversation.turn;
+    this.#wakes.tick(idle, performance.now());
+    this.#changed.fire();
     const open = JSON.stringify([this.#wakes.pending, this.#wakes.channels(undefined, true)]);
-    if (open !== this.#open) this.#launch.host.observe({ type: 'changed' });
+    if (open !== this.#open) host.channelsChanged();
     this.#open = open;
-    const resting = !this.#wakes.pending && ['idle', 'blocked'].includes(report.status);
+    const resting = !this.#wakes.pending && (idle || this.#hold?.status === 'blocked');
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#refresh(), POLL_MS[resting ? 'resting' : 'working']);
   }
@@ -187,20 +195,13 @@ export class TerminalSession implements Session {
   /** Reports the route, and returns whether it is the socket. Claude reloads its settings, so we do too. */
   #route(): boolean {
     const { args, insideEnv, warning } = this.#setup;
-    const { cwd, strategy } = this.#launch;
+    const { cwd, strategy, host } = this.#launch;
     const objection = strategy.channels.includes('socket')
       ? (whyInboxHolds(args, readSettings(args, cwd, insideEnv), this.#permissionMode) ??
         this.#wakes.socketFault)
       : `the strategy is ${strategy.name}`;
     const reason = `${objection ?? 'its inbox socket takes mail'}${warning}`;
-    this.#report({ type: 'route', route: objection ? 'rewake' : 'socket', reason });
+    host.setRoute(objection ? 'rewake' : 'socket', reason);
     return !objection;
-  }
-
-  #report(observation: Observation): void {
-    const text = JSON.stringify(observation);
-    if (this.#reported.get(observation.type) === text) return;
-    this.#reported.set(observation.type, text);
-    this.#launch.host.observe(observation);
   }
 }

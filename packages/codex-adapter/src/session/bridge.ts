@@ -1,4 +1,4 @@
-import { type Host, logError, messageOf, parseJson } from '@hcom-grok/core';
+import { logError, messageOf, parseJson } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { WebSocket } from 'ws';
 import type { Link } from '../server/link.ts';
@@ -7,7 +7,6 @@ import { readQuestion } from '../server/questions.ts';
 import type { Driver } from './driver.ts';
 
 const OPENS = ['thread/start', 'thread/resume', 'thread/fork'];
-const PROMPTS = ['turn/start', 'turn/steer'];
 const PERMISSION_FIELDS = ['approvalPolicy', 'approvalsReviewer', 'sandboxPolicy', 'permissions'];
 const Params = v.fallback(v.record(v.string(), v.unknown()), {});
 
@@ -19,18 +18,16 @@ export class Bridge {
   readonly #tui: WebSocket;
   readonly #link: Link;
   readonly #driver: Driver;
-  readonly #host: Host;
   /** The TUI's requests whose answer names the thread that it will show. */
   readonly #switches = new Set<Frame['id']>();
   /** Tools that the TUI is running for the model. A thread that one of them opens stays in the background. */
   readonly #toolCalls = new Set<unknown>();
   #toTui = Promise.resolve();
 
-  constructor(tui: WebSocket, link: Link, driver: Driver, host: Host) {
+  constructor(tui: WebSocket, link: Link, driver: Driver) {
     this.#tui = tui;
     this.#link = link;
     this.#driver = driver;
-    this.#host = host;
     tui.on('message', (data) => this.#fromTui(String(data))).on('close', () => link.close());
     link.onFrame = (frame, text) => this.#fromServer(frame, text);
     void link.closed.then(() => tui.terminate());
@@ -52,7 +49,6 @@ export class Bridge {
       this.#driver.personChose = true;
     if (params.threadId !== this.#driver.thread?.id) return;
     if (method === 'thread/revert') this.#switches.add(id);
-    if (PROMPTS.includes(method) && this.#toolCalls.size === 0) this.#host.observe({ type: 'prompted' });
   }
 
   async #open(frame: Frame): Promise<void> {
@@ -74,7 +70,6 @@ export class Bridge {
       .then((thread) => this.#follow(thread))
       .catch(logError('following a Codex thread'));
     this.#link.send(text);
-    if (threadId === this.#driver.thread?.id) this.#host.observe({ type: 'prompted' });
   }
 
   #fromServer(frame: Frame, text: string): void {

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { type Channels, HcomError, type Launch, type Observation } from '@hcom-grok/core';
+import { type Channels, HcomError, type Launch } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { whyMute } from '../launch/sandbox.ts';
 import { type ThreadSetup, threadParams } from '../launch/thread-params.ts';
@@ -17,8 +17,6 @@ import type { Question } from '../server/questions.ts';
 import { HISTORY, PROMPT } from '../strategies.ts';
 import { Thread } from './thread.ts';
 
-type Status = Extract<Observation, { type: 'status' }>;
-
 const MUTE_NOTE =
   'While your sandbox is as it is now, hcom-grok commands fail in it. Answer a request with your final message, which goes to its sender.';
 
@@ -35,12 +33,13 @@ export class Driver {
   #cwd: string;
   #askedAboutAll = false;
   #mute: string | undefined;
-  #status: Status = { type: 'status', status: 'starting' };
 
   constructor(launch: Launch, cwd: string, setup: ThreadSetup) {
     this.#launch = launch;
     this.#cwd = cwd;
     this.#setup = setup;
+    launch.host.hold({ status: 'starting' });
+    launch.host.watch(() => this.#report());
   }
 
   get thread(): Thread | undefined {
@@ -69,21 +68,13 @@ export class Driver {
     this.#ready = false;
     this.#open = false;
     this.#thread?.close();
-    host.observe({ type: 'rereading' });
     // The server asks again whatever is still open in the thread that comes to the front.
     this.#questions.clear();
     this.#cwd = opened.cwd ?? opened.thread.cwd;
     const onChange = () => this.#report();
-    const thread = new Thread({
-      link,
-      id,
-      rollout: path,
-      primer,
-      observe: (seen) => host.observe(seen),
-      onChange,
-    });
+    const thread = new Thread({ link, id, rollout: path, primer, host, onChange });
     this.#thread = thread;
-    host.observe({ type: 'session', id, cwd: this.#cwd, transcript: path });
+    host.setSession({ id, cwd: this.#cwd, transcript: path });
     if (opened.sandbox) this.#permissions(opened.sandbox, opened.approvalPolicy);
     await thread.open(status.type === 'active');
     if (this.#mute) await thread.instruct(MUTE_NOTE);
@@ -129,10 +120,10 @@ export class Driver {
   }
 
   channels(): Channels {
-    const { status, reason } = this.#status;
+    const [question] = this.#questions.values();
     const closed = (why: string) => ({ [PROMPT]: why, [HISTORY]: why });
     if (!this.#ready) return closed('Codex is opening a conversation');
-    if (status === 'blocked') return closed(`${reason}`);
+    if (question) return closed(question.reason);
     if (this.#thread?.ending) return closed('the turn is ending');
     return { [PROMPT]: this.#thread?.busy ? 'the agent is busy' : true, [HISTORY]: true };
   }
@@ -155,22 +146,18 @@ export class Driver {
     const { host, strategy } = this.#launch;
     const mute = whyMute(sandbox, this.#cwd, this.#launch);
     this.#askedAboutAll = approvalPolicy === 'untrusted' && !mute;
-    if (mute !== this.#mute || !this.#ready)
-      host.observe({ type: 'route', route: strategy.name, reason: mute ?? 'through a private app-server' });
+    host.setRoute(strategy.name, mute ?? 'through a private app-server');
     this.#mute = mute;
   }
 
   #report(): void {
     if (!this.#ready) return;
     const [question] = this.#questions.values();
-    const status = question ? 'blocked' : this.#thread?.busy ? 'busy' : 'idle';
     const { host } = this.#launch;
-    if (status !== this.#status.status || question?.reason !== this.#status.reason) {
-      this.#status = { type: 'status', status, reason: question?.reason };
-      host.observe(this.#status);
-    }
+    if (question) host.hold({ status: 'blocked', reason: question.reason });
+    else host.hold(this.#thread?.working ? { status: 'busy' } : undefined);
     const wasOpen = this.#open;
     this.#open = this.channels()[HISTORY] === true;
-    if (this.#open && !wasOpen) host.observe({ type: 'changed' });
+    if (this.#open && !wasOpen) host.channelsChanged();
   }
 }

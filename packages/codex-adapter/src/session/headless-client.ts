@@ -1,4 +1,4 @@
-import type { Host, Launch } from '@hcom-grok/core';
+import type { Host, Launch } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { ArgsPlan } from '../launch/plan.ts';
 import type { AppServer } from '../server/app-server.ts';
@@ -31,7 +31,6 @@ export async function headlessClient(
     await driver.follow(link, v.parse(Opened, await link.call(method, await driver.configure(link, asked))));
     if (!plan.prompt) return;
     const images = plan.prompt.images.map((path) => ({ type: 'localImage', path }));
-    host.observe({ type: 'prompted' });
     await driver.thread?.start([...images, textInput(plan.prompt.text)]);
   };
   await server.during('opening the conversation', open());

@@ -1,4 +1,4 @@
-import { HcomError, type Launch, lastWords, logError, type Session, TerminalHost } from '@hcom-grok/core';
+import { HcomError, type Launch, lastWords, logError, type Session, TerminalHost } from 'hcom-grok/adapter';
 import type { ArgsPlan } from '../launch/plan.ts';
 import type { AppServer } from '../server/app-server.ts';
 import { openRelay, type Relay } from '../server/relay.ts';
@@ -22,15 +22,14 @@ export async function terminalClient(
   const relay = await openRelay(launch.env, async (tui) => {
     tui.on('error', logError("connected to Codex's TUI")).pause();
     try {
-      new Bridge(tui, await server.connect(), driver, host);
+      new Bridge(tui, await server.connect(), driver);
       tui.resume();
     } catch (error) {
       logError("joining Codex's TUI to its app-server")(error);
       tui.terminate();
     }
   });
-  host.observe({
-    type: 'status',
+  host.hold({
     status: 'starting',
     reason: 'Codex has not opened a conversation, and may be asking for a login or for trust in the folder',
   });
@@ -41,7 +40,7 @@ export async function terminalClient(
       env: relay.env,
       reaper: host.reaper,
       user: typeof terminal === 'object' ? terminal : undefined,
-      onKey: () => host.observe({ type: 'key' }),
+      onKey: () => host.keyPressed(),
     });
     if (terminal === 'hidden') await server.during('opening its TUI', refuseObstacles(tui, driver, plan.cwd));
     return clientOf(tui, relay);

@@ -25,6 +25,8 @@ export interface Limits {
   startMs: number;
   /** How long after an interrupt, and after each key since, mail still waits. */
   interruptMs: number;
+  /** The longest pause between tries while the model's API is failing. */
+  outageMs: number;
 }
 
 export const DEFAULT_LIMITS: Limits = {
@@ -33,4 +35,5 @@ export const DEFAULT_LIMITS: Limits = {
   settleMs: 500,
   startMs: 10_000,
   interruptMs: 5000,
+  outageMs: 300_000,
 };

@@ -1,14 +1,17 @@
+import type { Conversation, Effect, EndedTurn } from '../agent/conversation.ts';
+import type { Session } from '../agent/session.ts';
 import { messageOf } from '../errors.ts';
+import type { Status } from '../events.ts';
 import { logError } from '../log.ts';
-import type { Observation, Session } from '../tool.ts';
 import { coalesce } from '../util/coalesce.ts';
 import type { AckPolicy } from './ack-policy.ts';
+import { capacityOf, countFlowing, lettersThatFit, nextBatch } from './batch.ts';
 import type { Clock, Limits } from './clock.ts';
 import type { Mailbox } from './mailbox.ts';
-import type { FinishedTurn } from './replies.ts';
+import { describeOutage, type Outage, outageAfter } from './outage.ts';
+import { DeliveryQueue, type PendingDelivery } from './queue.ts';
 import { type AgentState, carried, type DeliveryStrategy, joinLetters, type Step } from './strategy.ts';
-import { nextBatch, type Parcel, Tray } from './tray.ts';
-import { type Flight, Turns } from './turns.ts';
+import { type Attempt, Turns } from './turns.ts';
 
 export interface LoopOptions {
   mailbox: Mailbox;
@@ -17,18 +20,27 @@ export interface LoopOptions {
   clock: Clock;
   limits: Limits;
   fileExists(path: string): boolean;
+  context(): Conversation['context'];
 }
 
+type Target = Pick<Session, 'channels' | 'offer' | 'wake'>;
+
 const RETRY_MS = 1000;
+/** How much of a backlog is loaded at a time. */
+const PAGE = 256;
 
 /** Brings one agent its mail. It runs only when something happened, and one pass at a time. */
 export class DeliveryLoop {
   readonly #options: LoopOptions;
-  readonly #tray = new Tray();
+  readonly #queue = new DeliveryQueue();
   readonly #turns: Turns;
-  #session: Session | undefined;
-  #wake: { flight: Flight; parcels: Parcel[] } | undefined;
-  #stale = { mail: true, states: false };
+  #session: Target | undefined;
+  #wake: { attempt: Attempt; deliveries: PendingDelivery[] } | undefined;
+  #outage: Outage | undefined;
+  #toldOfOutage = false;
+  /** When the strategy asked to be called again. */
+  #askAgainAt = 0;
+  #stale = { mail: true, states: true };
   #cancelTimer = () => {};
 
   /** Resolves after a whole pass that began after the call. Never rejects. */
@@ -55,10 +67,10 @@ export class DeliveryLoop {
   /** Call before the tool starts, so that its record is checked against what an earlier host offered. */
   async prepare(): Promise<void> {
     await this.#refresh();
-    for (const parcel of this.#tray.parcels) if (parcel.flight) this.#turns.ground(parcel.flight, 0);
+    for (const { attempt } of this.#queue.all) if (attempt) this.#turns.abandon(attempt);
   }
 
-  start(session: Session): void {
+  start(session: Target): void {
     this.#session = session;
     this.run();
   }
@@ -76,21 +88,42 @@ export class DeliveryLoop {
     this.run();
   }
 
-  observe(observation: Observation): void {
-    const { mailbox, clock } = this.#options;
-    this.#tray.observe(observation);
-    const turn = this.#turns.observe(observation, clock.now());
-    if (turn) this.#finish(turn);
-    if (observation.type === 'prompted') mailbox.prompted();
+  /** Returns whether the status changed. */
+  setStatus(status: Status): boolean {
+    return this.#turns.setStatus(status, this.#options.clock.now());
+  }
+
+  keyPressed(): void {
+    this.#turns.keyPressed(this.#options.clock.now());
+  }
+
+  sessionChanged(): void {
+    this.#queue.forgetReceipts();
+  }
+
+  /** Cuts short the pause before the next try in an outage. */
+  retryNow(): void {
+    this.#outage &&= { ...this.#outage, retryAt: 0 };
     this.run();
   }
 
-  #finish(turn: FinishedTurn): void {
-    const recorded = this.#tray.parcels.filter(
-      ({ mail, receipt }) => receipt.recorded && turn.saw.has(mail.id),
-    );
+  /** Call `run` afterwards. */
+  observe(effect: Effect): void {
+    this.#queue.observe(effect);
+    if (effect.type === 'ended') this.#endTurn(effect.turn);
+    if (effect.type !== 'prompted') return;
+    this.#turns.prompted();
+    this.#options.mailbox.prompted();
+    this.retryNow();
+  }
+
+  #endTurn(ended: EndedTurn): void {
+    const { mailbox, clock, limits } = this.#options;
+    const turn = this.#turns.end(ended, clock.now());
+    const recorded = this.#queue.all.filter(({ mail, receipt }) => receipt.recorded && turn.saw.has(mail.id));
     this.#judge();
-    this.#options.mailbox.finish({ ...turn, saw: new Set(recorded.map(({ mail }) => mail.id)) });
+    this.#outage = outageAfter(this.#outage, ended, clock.now(), limits);
+    mailbox.finish({ ...turn, saw: new Set(recorded.map(({ mail }) => mail.id)) });
   }
 
   async #pass(): Promise<void> {
@@ -99,27 +132,49 @@ export class DeliveryLoop {
     await mailbox.flush();
     if (!this.#session) return;
     await this.#refresh();
-    mailbox.waiting(await this.#advance(this.#session));
+    const reason = await this.#advance(this.#session);
+    mailbox.waiting(this.#reportOutage() ?? reason);
     await mailbox.flush();
   }
 
+  /** Tells the user once, when mail would otherwise have been parked. Returns the reason for `list`. */
+  #reportOutage(): string | undefined {
+    const { mailbox, limits } = this.#options;
+    const outage = this.#outage;
+    this.#toldOfOutage &&= outage !== undefined;
+    if (!outage || this.#queue.all.every(({ mail }) => mail.quiet)) return;
+    if (outage.failures >= limits.attempts && !this.#toldOfOutage) {
+      this.#toldOfOutage = true;
+      mailbox.reportOutage(describeOutage(outage));
+    }
+    return describeOutage(outage);
+  }
+
+  /** Loads all mail that has been tried, whose receipts may come at any time, and enough of the rest for a batch. */
   async #refresh(): Promise<void> {
     const { mailbox, clock } = this.#options;
-    const stale = this.#stale;
-    this.#stale = { mail: false, states: false };
-    if (stale.states) {
-      const states = new Map((await mailbox.states()).map((state) => [state.id, state]));
-      for (const parcel of this.#tray.parcels) {
-        const stored = states.get(parcel.mail.id);
-        if (!stored) this.#tray.remove(parcel);
+    const queue = this.#queue;
+    let lastTried = 0;
+    if (this.#stale.states) {
+      this.#stale.states = false;
+      const states = new Map((await mailbox.states(queue.lastId)).map((state) => [state.id, state]));
+      for (const id of states.keys()) lastTried = Math.max(lastTried, id);
+      for (const delivery of queue.all) {
+        const stored = states.get(delivery.mail.id);
+        if (!stored) queue.remove(delivery);
         // The agent fetched it with `listen` or `read`, and its receipt is awaited like any other.
-        else if (stored.attempts > parcel.mail.attempts) parcel.flight = this.#turns.launch(clock.now());
-        Object.assign(parcel.mail, stored);
+        else if (stored.attempts > delivery.mail.attempts) delivery.attempt = this.#turns.begin(clock.now());
+        Object.assign(delivery.mail, stored);
       }
     }
-    for (const mail of stale.mail ? await mailbox.load(this.#tray.lastId) : []) {
-      const parcel = this.#tray.add(mail);
-      if (mail.state === 'offered') parcel.flight = this.#turns.launch(clock.now());
+    while (this.#stale.mail && (queue.lastId < lastTried || countFlowing(queue.all) < PAGE)) {
+      this.#stale.mail = false;
+      const page = await mailbox.load(queue.lastId, PAGE);
+      this.#stale.mail ||= page.length === PAGE;
+      for (const mail of page) {
+        const delivery = queue.add(mail, clock.now());
+        if (mail.state === 'offered') delivery.attempt = this.#turns.begin(clock.now());
+      }
     }
   }
 
@@ -127,124 +182,148 @@ export class DeliveryLoop {
     const { mailbox, ack, clock } = this.#options;
     // Until then the record may not have been read.
     const ready = this.#session !== undefined && this.#turns.started;
-    const isSettled = (flight?: Flight) => ready && (flight?.settlesAt ?? Infinity) <= clock.now();
-    for (const parcel of this.#tray.parcels) {
-      const { mail, receipt, handedOff } = parcel;
+    const isSettled = (attempt?: Attempt) => ready && (attempt?.settlesAt ?? Infinity) <= clock.now();
+    for (const delivery of this.#queue.all) {
+      const { mail, receipt, handedOff } = delivery;
       const offered = mail.state === 'offered';
       if (!offered && !receipt.recorded) continue;
-      const settled = isSettled(parcel.flight);
+      const settled = isSettled(delivery.attempt);
       const { recorded, answered } = receipt;
       const verdict = ack.judge(mail, { handedOff, recorded, answered, settled });
       if (verdict === 'delivered') {
         mailbox.move({ type: 'delivered', ids: [mail.id] });
-        this.#tray.remove(parcel);
+        this.#queue.remove(delivery);
+        if (answered) this.#outage = undefined;
       } else if (offered && (verdict === 'lost' || (settled && recorded))) {
         const unanswered = answered
           ? 'it has not been acknowledged'
           : 'it is in the conversation, but the model has not answered';
-        this.#fail(parcel, parcel.refusal ?? (recorded ? unanswered : 'the tool shows no record of it'));
+        const cause = delivery.refusal ?? (recorded ? unanswered : 'the tool shows no record of it');
+        this.#fail(delivery, delivery.attempt, cause);
       }
     }
-    if (!this.#wake || !isSettled(this.#wake.flight)) return;
-    for (const parcel of this.#wake.parcels.filter(({ mail }) => mail.state === 'pending')) {
-      parcel.mail.attempts++;
-      this.#fail(parcel, 'the turn that was started for it did not take it', true);
+    if (!this.#wake || !isSettled(this.#wake.attempt)) return;
+    for (const delivery of this.#wake.deliveries.filter(({ mail }) => mail.state === 'pending')) {
+      delivery.mail.attempts++;
+      this.#fail(delivery, this.#wake.attempt, 'the turn that was started for it did not take it');
     }
     this.#wake = undefined;
   }
 
-  #fail(parcel: Parcel, cause: string, attempted = false): void {
+  #fail(delivery: PendingDelivery, attempt: Attempt | undefined, cause: string): void {
     const { mailbox, clock, limits } = this.#options;
-    const { mail } = parcel;
-    const parks = mail.attempts >= limits.attempts;
-    const reason = parks ? `${cause} (${mail.attempts} attempts)` : cause;
-    mailbox.move({ type: parks ? 'parked' : 'lost', ids: [mail.id], reason, attempted });
-    mail.state = parks ? 'parked' : 'pending';
-    const notBefore = parks ? 0 : clock.now() + limits.backoffMs * 2 ** (mail.attempts - 1);
-    Object.assign(parcel, { flight: undefined, handedOff: false, refusal: undefined, notBefore });
+    const { mail, receipt } = delivery;
+    const outage =
+      attempt && this.#outage && this.#outage.failedAt >= attempt.beganAt ? this.#outage : undefined;
+    // The count starts again if the API was at fault, or if the model is getting through a long message.
+    const excused = outage !== undefined || receipt.partsAnswered > delivery.partsRead;
+    const attempts = excused ? 1 : mail.attempts;
+    const parks = !excused && attempts >= limits.attempts;
+    const why = outage ? describeOutage(outage) : cause;
+    const reason = parks ? `${why} (${attempts} attempts)` : why;
+    mailbox.move({ type: parks ? 'parked' : 'lost', ids: [mail.id], reason, attempts });
+    Object.assign(mail, { state: parks ? 'parked' : 'pending', attempts });
+    Object.assign(delivery, {
+      attempt: undefined,
+      handedOff: false,
+      refusal: undefined,
+      partsRead: receipt.partsAnswered,
+      notBefore: parks ? 0 : clock.now() + limits.backoffMs * 2 ** (attempts - 1),
+    });
   }
 
   /** Takes at most one step. Returns why mail waits, if any does. */
-  async #advance(session: Session): Promise<string | undefined> {
-    const { strategy, ack, clock, mailbox, fileExists } = this.#options;
-    if (!this.#tray.parcels.some(({ mail }) => mail.state === 'pending')) return;
+  async #advance(session: Target): Promise<string | undefined> {
+    const { strategy, ack, clock, mailbox, fileExists, context } = this.#options;
+    if (!this.#queue.all.some(({ mail }) => mail.state === 'pending')) return;
     if (!this.#turns.started || this.#turns.status === 'starting') return 'the agent is starting';
     const channels = await session.channels();
     // Receipts may have come in meanwhile, so everything from here to the claim is decided in one go.
     this.#judge();
-    if (clock.now() < this.#turns.heldUntil)
+    const now = clock.now();
+    const queue = this.#queue.all;
+    if (now < this.#turns.heldUntil)
       return 'the user interrupted; mail waits for their next turn, or five seconds without a key';
-    const { batch, wakes } = nextBatch(this.#tray.parcels, clock.now());
+    const { batch, wakes } = nextBatch(queue, now);
+    if (this.#outage) {
+      // One message tests the API. Any more would only fill the conversation.
+      const testing = queue.some(({ mail, attempt }) => attempt && mail.state === 'offered' && !mail.quiet);
+      if (testing || now < this.#outage.retryAt) return;
+      batch.length = batch.findIndex(({ mail }) => !mail.quiet) + 1;
+    }
+    const maxBytes = capacityOf(context());
+    const fitting = lettersThatFit(batch, queue, { capacity: maxBytes, instruction: ack.instruction });
     const [oldest] = batch;
-    if (!oldest)
-      return this.#tray.parcels.some(({ mail }) => !mail.quiet)
+    if (!oldest || fitting.length === 0)
+      return queue.some(({ mail }) => !mail.quiet)
         ? 'an earlier attempt or message has no receipt yet'
         : undefined;
 
-    const agent: AgentState = { status: this.#turns.status, channels, fileExists };
-    const all = batch.map(({ mail, receipt }) => ({ mail, text: receipt.nextText(ack.instruction) }));
-    const letters = carried(strategy, agent, all);
+    const waitedMs = now - oldest.queuedAt;
+    const agent: AgentState = { status: this.#turns.status, channels, fileExists, maxBytes, waitedMs };
+    const letters = carried(strategy, agent, fitting);
     if (letters.length === 0) {
       oldest.mail.state = 'parked';
-      mailbox.move({
-        type: 'parked',
-        ids: [oldest.mail.id],
-        reason: `the strategy "${strategy.name}" cannot carry it unchanged`,
-      });
+      const reason = `the strategy "${strategy.name}" cannot carry it unchanged`;
+      mailbox.move({ type: 'parked', ids: [oldest.mail.id], reason });
       this.run();
       return;
     }
     const step = strategy.next(agent, letters);
-    if (!wakes && !(step.type === 'offer' && step.rides)) return;
-    if (step.type === 'wait') return step.reason;
-    if (step.type === 'wake') return this.#wakeUp(session, step.channel, batch);
-    await this.#offer(session, step, batch.slice(0, step.letters.length));
+    if (!wakes && !(step.type === 'offer' && step.startsNoTurn)) return;
+    if (step.type === 'wake') return this.#wakeUp(session, step.channel, batch.slice(0, letters.length));
+    if (step.type === 'offer')
+      return void (await this.#offer(session, step, batch.slice(0, step.letters.length)));
+    this.#askAgainAt = now + Math.max(1, step.retryMs ?? Infinity);
+    return step.reason;
   }
 
-  async #wakeUp(session: Session, channel: string, parcels: Parcel[]): Promise<string> {
+  async #wakeUp(session: Target, channel: string, deliveries: PendingDelivery[]): Promise<string> {
     if (!this.#wake) {
-      const flight = this.#turns.launch(this.#options.clock.now());
-      if (await session.wake?.(channel)) this.#wake = { flight, parcels };
-      else this.#turns.ground(flight, 0);
+      const attempt = this.#turns.begin(this.#options.clock.now());
+      if (await session.wake?.(channel)) this.#wake = { attempt, deliveries };
+      else this.#turns.abandon(attempt);
     }
     return 'waking the agent';
   }
 
-  async #offer(session: Session, step: Extract<Step, { type: 'offer' }>, parcels: Parcel[]): Promise<void> {
+  async #offer(
+    session: Target,
+    step: Extract<Step, { type: 'offer' }>,
+    deliveries: PendingDelivery[],
+  ): Promise<void> {
     const { mailbox, strategy, clock } = this.#options;
-    const mail = parcels.map((parcel) => parcel.mail);
+    const mail = deliveries.map((delivery) => delivery.mail);
     if (mail.length === 0 || mail.some(({ id }, index) => id !== step.letters[index]?.mail.id))
       throw new Error(`the strategy "${strategy.name}" must offer the first of its letters, in order`);
     const route = step.route ?? strategy.name;
-    if (
-      !(await mailbox.claim(
-        { ids: mail.map(({ id }) => id), route, reason: step.reason },
-        this.#turns.hopsAfter(mail),
-      ))
-    )
-      return this.notice('states');
+    const claim = { ids: mail.map(({ id }) => id), route, reason: step.reason };
+    if (!(await mailbox.claim(claim, this.#turns.hopsAfter(mail)))) return this.notice('states');
 
-    const flight = this.#turns.launch(clock.now());
+    const attempt = this.#turns.begin(clock.now());
     this.#wake = undefined;
     this.#turns.offered(mail);
-    for (const parcel of parcels) {
-      Object.assign(parcel.mail, { state: 'offered', route, attempts: parcel.mail.attempts + 1 });
-      parcel.flight = flight;
+    for (const [index, delivery] of deliveries.entries()) {
+      const bytes = Buffer.byteLength(step.letters[index]?.text ?? '');
+      Object.assign(delivery.mail, { state: 'offered', route, attempts: delivery.mail.attempts + 1 });
+      delivery.attempt = attempt;
+      delivery.offeredBytes = delivery.receipt.recorded ? Math.max(delivery.offeredBytes, bytes) : bytes;
     }
     try {
       await session.offer(step.channel, joinLetters(step.letters));
-      for (const parcel of parcels) parcel.handedOff = true;
+      for (const delivery of deliveries) delivery.handedOff = true;
     } catch (error) {
-      for (const parcel of parcels) parcel.refusal = messageOf(error);
-      this.#turns.ground(flight, 0);
+      for (const delivery of deliveries) delivery.refusal = messageOf(error);
+      this.#turns.abandon(attempt);
     }
     this.run();
   }
 
   #nextDeadline(after: number): number {
-    const parcels = this.#tray.parcels;
-    const deadlines = [this.#wake?.flight.settlesAt, parcels.length > 0 ? this.#turns.heldUntil : undefined];
-    for (const { flight, notBefore } of parcels) deadlines.push(flight?.settlesAt ?? notBefore);
+    const queue = this.#queue.all;
+    const deadlines = [this.#wake?.attempt.settlesAt];
+    if (queue.length > 0) deadlines.push(this.#turns.heldUntil, this.#outage?.retryAt, this.#askAgainAt);
+    for (const { attempt, notBefore } of queue) deadlines.push(attempt?.settlesAt ?? notBefore);
     return deadlines.reduce<number>(
       (soonest, at = 0) => (at > after && at < soonest ? at : soonest),
       Infinity,

@@ -1,6 +1,10 @@
 import { envelope, nudge, pointer, type Sealed } from '../mail/envelope.ts';
 import { parts } from '../mail/parts.ts';
 
+/** A model that calls tools from a script may print a whole result as JSON, which is the same text escaped. */
+const holds = (text: string, part: string) =>
+  text.includes(part) || text.includes(JSON.stringify(part).slice(1, -1));
+
 /** How much of one message the tool's record shows. The token finds it; only the exact text counts. */
 export class Receipt {
   readonly #mail: Sealed;
@@ -10,8 +14,7 @@ export class Receipt {
   readonly #partsAnswered = new Set<number>();
   #whole = false;
   answered = false;
-  /** Until it is answered, a later prompt would stand before it. */
-  floats = false;
+  #reorderable = false;
 
   constructor(mail: Sealed) {
     this.#mail = mail;
@@ -22,20 +25,25 @@ export class Receipt {
     return this.#whole || this.#partsSeen.size === this.#parts?.length;
   }
 
-  /** A letter that went with its next notice would stand before it, or before the parts still to be read. */
+  /** True if a later message could reach the model before this one does. */
   get overtakable(): boolean {
-    return this.recorded ? this.floats && !this.answered : this.#partsSeen.size > 0;
+    return this.recorded ? this.#reorderable && !this.answered : this.#partsSeen.size > 0;
+  }
+
+  get partsAnswered(): number {
+    return this.#partsAnswered.size;
   }
 
   /** Takes input that holds one of this message's closing tags. */
-  sawInput(text: string, part: number | undefined): void {
+  sawInput(text: string, part: number | undefined, reorderable: boolean): void {
+    this.#reorderable = reorderable;
     if (part === undefined) {
       this.#whole ||= text.includes(this.#envelope);
       return;
     }
     this.#parts ??= parts(this.#mail);
     const expected = this.#parts[part - 1];
-    if (expected !== undefined && text.includes(expected)) this.#partsSeen.add(part);
+    if (expected !== undefined && holds(text, expected)) this.#partsSeen.add(part);
   }
 
   sawOutput(): void {

@@ -1,12 +1,7 @@
-import type { TurnOutcome } from '../events.ts';
+import type { EndedTurn } from '../agent/conversation.ts';
 import type { DeliveryState } from '../mail/message.ts';
 
-export interface FinishedTurn {
-  outcome: TurnOutcome;
-  /** The model's last words. */
-  text: string;
-  error?: string;
-  backgroundWork?: boolean;
+export interface FinishedTurn extends EndedTurn {
   /** The one message that started the turn, unless another request or a person joined it. */
   soleCause: number | undefined;
   /** The messages that were offered in it and reached the conversation. */
@@ -29,8 +24,8 @@ export function decideReply(request: OwedReply, turn: FinishedTurn): ReplyDecisi
   const delivered = request.delivery === 'delivered';
   if (!delivered && !turn.saw.has(request.id)) return { type: 'wait' };
   if (turn.outcome !== 'done') {
-    // Unanswered mail is nudged, and that may yet bring a reply. Only a caller of `ask` cannot wait for it.
-    if (!delivered && !request.awaited) return { type: 'wait' };
+    // Unanswered mail is nudged, and that may yet bring a reply. A caller of `ask` waits only for an outage.
+    if (!delivered && (!request.awaited || turn.outage)) return { type: 'wait' };
     const reason =
       turn.outcome === 'failed'
         ? `its turn failed (${turn.error ?? 'no cause given'})`

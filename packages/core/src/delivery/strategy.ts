@@ -17,6 +17,10 @@ export interface AgentState {
   readonly channels: Channels;
   /** Whether a path, taken from the agent's folder, names a file. */
   fileExists(path: string): boolean;
+  /** The most text, in bytes, that the model's window has room for at once. Only a first letter can be larger. */
+  readonly maxBytes: number;
+  /** How long the oldest letter has waited at this host. */
+  readonly waitedMs: number;
 }
 
 export type Step =
@@ -29,11 +33,12 @@ export type Step =
       route?: string;
       reason?: string;
       /** It causes no model call, so it may carry mail that wakes nobody. */
-      rides?: boolean;
+      startsNoTurn?: boolean;
     }
   /** Starts a turn that carries no mail, so that another channel opens. */
   | { type: 'wake'; channel: string }
-  | { type: 'wait'; reason: string };
+  /** The strategy is called again when anything changes, and after `retryMs` at the latest. */
+  | { type: 'wait'; reason: string; retryMs?: number };
 
 /** Decides how mail reaches an agent. Both functions are pure, are called often, and must not throw. */
 export interface DeliveryStrategy {
@@ -67,16 +72,18 @@ export function firstOf(name: string, strategies: readonly DeliveryStrategy[]): 
     channels: [...new Set(strategies.flatMap(({ channels }) => channels))],
     carries: (letter, agent) => strategies.some((strategy) => strategy.carries?.(letter, agent) ?? true),
     next(agent, letters) {
-      let waiting: Step | undefined;
+      const waits: Extract<Step, { type: 'wait' }>[] = [];
       for (const strategy of strategies) {
         const batch = carried(strategy, agent, letters);
         if (batch.length === 0) continue;
         const step = strategy.next(agent, batch);
         if (step.type === 'offer') return { ...step, route: step.route ?? strategy.name };
         if (step.type === 'wake') return step;
-        waiting ??= step;
+        waits.push(step);
       }
-      return waiting ?? { type: 'wait', reason: 'no route carries this message' };
+      const [first = { type: 'wait', reason: 'no route carries this message' } as const] = waits;
+      const delays = waits.flatMap(({ retryMs }) => retryMs ?? []);
+      return delays.length > 0 ? { ...first, retryMs: Math.min(...delays) } : first;
     },
   };
 }
@@ -93,7 +100,8 @@ export interface ChannelOptions {
   accepts?(letter: Letter, agent: AgentState): boolean;
   /** A channel to wake the agent through when this one is closed. */
   wake?: string;
-  rides?: boolean;
+  /** An offer on this channel causes no model call, so it may carry mail that wakes nobody. */
+  startsNoTurn?: boolean;
 }
 
 /** Offers as many letters as fit whenever a channel is open. Most routes are this, with other options. */
@@ -105,7 +113,7 @@ export function overChannel(channel: string, options: ChannelOptions = {}): Deli
     accepts,
     wake,
     reason,
-    rides,
+    startsNoTurn,
   } = options;
   const channels = wake ? [channel, wake] : [channel];
   return {
@@ -130,7 +138,7 @@ export function overChannel(channel: string, options: ChannelOptions = {}): Deli
         channel,
         letters: overflow < 0 ? letters : letters.slice(0, overflow),
         reason,
-        rides,
+        startsNoTurn,
       };
     },
   };
@@ -156,10 +164,15 @@ export function pointersBy(carrier: DeliveryStrategy): DeliveryStrategy {
   };
 }
 
-/** The strategies in order, then pointers for the bodies that none of them carries. */
+/** The strategies in order, then pointers for the bodies that none of them carries, or that the model has no room for. */
 export function withRetrieval(name: string, strategies: readonly DeliveryStrategy[]): DeliveryStrategy {
-  const direct = firstOf(name, strategies);
-  const pointers = pointersBy(direct);
+  const any = firstOf(name, strategies);
+  const pointers = pointersBy(any);
+  const direct: DeliveryStrategy = {
+    ...any,
+    carries: (letter, agent) =>
+      !(Buffer.byteLength(letter.text) > agent.maxBytes) && any.carries?.(letter, agent) === true,
+  };
   const lastResort: DeliveryStrategy = {
     ...pointers,
     carries: (letter, agent) =>

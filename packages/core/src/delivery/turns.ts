@@ -1,97 +1,106 @@
+import type { EndedTurn } from '../agent/conversation.ts';
 import type { Status } from '../events.ts';
 import type { Mail } from '../mail/message.ts';
-import type { Observation } from '../tool.ts';
 import type { Limits } from './clock.ts';
 import type { FinishedTurn } from './replies.ts';
 
 /** Something handed to the tool, whose outcome is not known until the tool goes quiet. */
-export interface Flight {
+export interface Attempt {
+  readonly beganAt: number;
   /** Undefined while the agent works. */
   settlesAt: number | undefined;
 }
 
-/** Follows an agent's turns: what began each, when offers have settled, and when an interrupt holds mail. */
+/** The offers of one turn. The first is the one that started it, and is empty if no mail did. */
+interface Causes {
+  offers: (readonly Mail[])[];
+  prompted: boolean;
+}
+
+const waking = (mail: readonly Mail[]) => mail.filter(({ quiet }) => !quiet);
+
+/** Relates offers to an agent's turns: what began each turn, when offers have settled, and when an interrupt holds mail. */
 export class Turns {
   readonly #limits: Limits;
-  readonly #airborne = new Set<Flight>();
-  #current: { soleCause: number | undefined; offered: Set<number> } | undefined;
-  #interrupted = false;
+  readonly #unsettled = new Set<Attempt>();
+  #current: Causes | undefined;
   status: Status = 'starting';
   /** It has been idle or busy. */
   started = false;
-  /** Mail waits until then. */
+  /** After an interrupt, mail waits until then. */
   heldUntil = 0;
   /** The hop count of what the agent sends in this turn. */
-  hops = 0;
+  #hops = 0;
 
   constructor(limits: Limits) {
     this.#limits = limits;
   }
 
-  /** Returns the turn that the observation ended, if it ended one. */
-  observe(observation: Observation, now: number): FinishedTurn | undefined {
-    switch (observation.type) {
-      case 'status':
-        this.#setStatus(observation.status, now);
-        return;
-      case 'prompted':
-        this.#current = { soleCause: undefined, offered: this.#current?.offered ?? new Set() };
-        this.#interrupted = false;
-        this.heldUntil = 0;
-        this.hops = 0;
-        return;
-      case 'key':
-        if (this.#interrupted && now < this.heldUntil) this.heldUntil = now + this.#limits.interruptMs;
-        return;
-      case 'finished': {
-        const { soleCause, offered = new Set<number>() } = this.#current ?? {};
-        this.#current = undefined;
-        this.#interrupted = observation.outcome === 'interrupted';
-        if (this.#interrupted) this.heldUntil = now + this.#limits.interruptMs;
-        return { ...observation, soleCause, saw: offered };
-      }
+  /** Returns whether the status changed. */
+  setStatus(status: Status, now: number): boolean {
+    if (status === this.status) return false;
+    if (this.status === 'idle' && status === 'busy') this.#current ??= { offers: [[]], prompted: false };
+    this.status = status;
+    this.started ||= status === 'idle' || status === 'busy';
+    for (const attempt of this.#unsettled)
+      attempt.settlesAt = status === 'idle' ? now + this.#limits.settleMs : undefined;
+    if (status === 'idle') {
+      this.#unsettled.clear();
+      this.#current = undefined;
     }
+    return true;
+  }
+
+  prompted(): void {
+    this.#current = { offers: this.#current?.offers ?? [[]], prompted: true };
+    this.heldUntil = 0;
+    this.#hops = 0;
+  }
+
+  keyPressed(now: number): void {
+    if (now < this.heldUntil) this.heldUntil = now + this.#limits.interruptMs;
+  }
+
+  end(turn: EndedTurn, now: number): FinishedTurn {
+    const { offers, prompted } = this.#current ?? { offers: [], prompted: false };
+    const next = turn.continues ? offers.pop() : undefined;
+    this.#current = next && { offers: [next], prompted: false };
+    if (turn.outcome === 'interrupted') this.heldUntil = now + this.#limits.interruptMs;
+
+    const [first = [], ...joined] = offers.map(waking);
+    const alone =
+      !prompted && first.length === 1 && !joined.flat().some(({ intent }) => intent === 'request');
+    const saw = new Set(offers.flat().map(({ id }) => id));
+    return { ...turn, soleCause: alone ? first[0]?.id : undefined, saw };
   }
 
   /** The hop count that the agent will have once it is offered this mail. */
   hopsAfter(mail: readonly Mail[]): number {
-    const waking = mail.filter(({ quiet }) => !quiet);
-    if (waking.length === 0) return this.hops;
-    return Math.max(this.#current ? this.hops : 0, ...waking.map(({ hops }) => hops + 1));
+    const counts = waking(mail).map(({ hops }) => hops + 1);
+    if (counts.length === 0) return this.#hops;
+    const hasMail = this.#current?.offers.some((offer) => offer.length > 0);
+    return Math.max(hasMail ? this.#hops : 0, ...counts);
   }
 
   offered(mail: readonly Mail[]): void {
-    this.hops = this.hopsAfter(mail);
-    const waking = mail.filter(({ quiet }) => !quiet);
-    if (!this.#current)
-      this.#current = { soleCause: waking.length === 1 ? waking[0]?.id : undefined, offered: new Set() };
-    else if (waking.some(({ intent }) => intent === 'request')) this.#current.soleCause = undefined;
-    for (const { id } of mail) this.#current.offered.add(id);
+    this.#hops = this.hopsAfter(mail);
+    this.#current ??= { offers: [], prompted: false };
+    this.#current.offers.push(mail);
   }
 
-  launch(now: number): Flight {
-    const flight = { settlesAt: this.status === 'idle' ? now + this.#limits.startMs : undefined };
-    this.#airborne.add(flight);
-    return flight;
+  begin(now: number): Attempt {
+    const attempt = {
+      beganAt: now,
+      settlesAt: this.status === 'idle' ? now + this.#limits.startMs : undefined,
+    };
+    this.#unsettled.add(attempt);
+    return attempt;
   }
 
   /** The tool did not take it, or it was never heard of again. */
-  ground(flight: Flight, now: number): void {
-    flight.settlesAt = now;
-    this.#airborne.delete(flight);
+  abandon(attempt: Attempt): void {
+    attempt.settlesAt = 0;
+    this.#unsettled.delete(attempt);
     if (this.status === 'idle') this.#current = undefined;
-  }
-
-  #setStatus(status: Status, now: number): void {
-    if (status === this.status) return;
-    if (this.status === 'idle' && status === 'busy')
-      this.#current ??= { soleCause: undefined, offered: new Set() };
-    this.status = status;
-    this.started ||= status === 'idle' || status === 'busy';
-    for (const flight of this.#airborne)
-      flight.settlesAt = status === 'idle' ? now + this.#limits.settleMs : undefined;
-    if (status !== 'idle') return;
-    this.#airborne.clear();
-    this.#current = undefined;
   }
 }

@@ -18,7 +18,8 @@ export function openingTag(message: Message, extra = ''): string {
 export const envelope = (mail: Sealed): string =>
   `${openingTag(mail, ` end=${mail.token}`)}\n${mail.text}\n</hcom ${mail.token}>`;
 
-const notice = (text: string) => `${MAIL_MARK} notice>\n${text}\n</hcom>`;
+/** Words from the bus itself that are no message, and so have no receipt. */
+export const notice = (text: string) => `${MAIL_MARK} notice>\n${text}\n</hcom>`;
 
 export const readCommand = (id: number, part: number): string =>
   `hcom-grok read ${id}${part > 1 ? ` --part ${part}` : ''}`;
@@ -38,3 +39,6 @@ export function* closingTags(text: string): Generator<{ token: string; part: num
   for (const [, token = '', part] of text.matchAll(/<\/hcom ([0-9a-f]{12})(?: (\d+)\/\d+)?>/g))
     yield { token, part: part === undefined ? undefined : Number(part) };
 }
+
+/** Whether a prompt is mail from this bus. */
+export const isMail = (text: string): boolean => text.startsWith(MAIL_MARK);

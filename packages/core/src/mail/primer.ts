@@ -24,3 +24,6 @@ export function replacePrimer(text: string, next: string): string | undefined {
   const end = text.indexOf(END, start);
   return start < 0 || end < 0 ? undefined : text.slice(0, start) + next + text.slice(end + END.length);
 }
+
+/** Whether the text holds any agent's primer. */
+export const holdsPrimer = (text: string): boolean => text.includes(END);

@@ -1,4 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
+import { logError } from '../log.ts';
 
 const CHUNK_BYTES = 1024 * 1024;
 const MARK_BYTES = 256;
@@ -6,7 +7,7 @@ const NEWLINE = 0x0a;
 
 /** Reads the whole lines that were added to a file since the last call. The file need not exist yet. */
 export class LineTail {
-  readonly #path: string;
+  #path: string;
   #inode: number | undefined;
   #offset = 0;
   /** The last bytes read. A file that is replaced twice can get its old inode back. */
@@ -21,8 +22,31 @@ export class LineTail {
     this.#offset = stats?.size ?? 0;
   }
 
-  /** A file that was replaced or cut is read from its start again, after a call of `onRestart`. */
+  /** Goes on in a file that was renamed. */
+  moveTo(path: string): void {
+    this.#path = path;
+  }
+
+  /**
+   * A file that was replaced or cut is read from its start again, after a call of `onRestart`. It never throws:
+   * a file that cannot be read now, or a line that `onLine` fails on, is logged.
+   */
   read(onLine: (line: string) => void, onRestart?: () => void): void {
+    const guarded = (line: string) => {
+      try {
+        onLine(line);
+      } catch (error) {
+        logError("decoding a tool's record")(error);
+      }
+    };
+    try {
+      this.#read(guarded, onRestart);
+    } catch (error) {
+      logError("reading a tool's record")(error);
+    }
+  }
+
+  #read(onLine: (line: string) => void, onRestart: (() => void) | undefined): void {
     const glance = statSync(this.#path, { throwIfNoEntry: false });
     if (!glance || (glance.ino === this.#inode && glance.size === this.#offset)) return;
     const file = openSync(this.#path, 'r');

@@ -14,8 +14,8 @@ export interface Move {
   reason?: string;
   /** Moves only mail that is in one of these states. By default, any that is undelivered. */
   from?: readonly DeliveryState[];
-  /** Set when the step counts as an attempt though nothing was offered. */
-  attempted?: boolean;
+  /** Replaces the count of attempts. By default an offer adds one, and a release starts from none. */
+  attempts?: number;
 }
 
 const STATE_AFTER = {
@@ -26,26 +26,19 @@ const STATE_AFTER = {
   released: 'pending',
 } as const;
 
-interface Step {
+/** A field that is undefined keeps its value. */
+interface Change {
   state: DeliveryState;
-  route: string | null;
-  reason: string | null;
-  /** 1 to keep the earlier value, and 0 to drop it. */
-  keepsReason: number;
-  keepsAttempts: number;
-  addsAttempts: number;
+  route: string | undefined;
+  reason: string | null | undefined;
+  attempts: number | undefined;
 }
 
 const updateDeliveries = compiled(
-  (db, step: Step, recipient: string, ids: number[], from: readonly DeliveryState[]) =>
+  (db, change: Change, added: number, recipient: string, ids: number[], from: readonly DeliveryState[]) =>
     db
       .updateTable('deliveries')
-      .set({
-        state: step.state,
-        route: sql`coalesce(${step.route}, route)`,
-        reason: sql`case when ${step.keepsReason} = 1 then reason else ${step.reason} end`,
-        attempts: sql`attempts * ${step.keepsAttempts} + ${step.addsAttempts}`,
-      })
+      .set({ ...change, attempts: change.attempts ?? sql<number>`attempts + ${added}` })
       .where('recipient', '=', recipient)
       .where('message_id', 'in', ids)
       .where('state', 'in', from)
@@ -55,18 +48,16 @@ const updateDeliveries = compiled(
 /** Returns the ids that did move. Delivered mail never does. */
 export async function moveMail(tx: Transaction, recipient: string, move: Move): Promise<number[]> {
   const { type, route, reason, from = ['pending', 'offered', 'parked'] } = move;
-  const step: Step = {
+  const change: Change = {
     state: STATE_AFTER[type],
-    route: route ?? null,
-    reason: reason ?? null,
+    route,
     // Delivered mail keeps the reason for its route.
-    keepsReason: flag(type === 'delivered'),
-    keepsAttempts: flag(type !== 'released'),
-    addsAttempts: flag(type === 'offered' || move.attempted),
+    reason: type === 'delivered' ? undefined : (reason ?? null),
+    attempts: type === 'released' ? 0 : move.attempts,
   };
   const moved: number[] = [];
   for (const ids of chunks(move.ids)) {
-    const rows = await updateDeliveries(tx.db, step, recipient, ids, from);
+    const rows = await updateDeliveries(tx.db, change, flag(type === 'offered'), recipient, ids, from);
     for (const row of rows.sort((a, b) => a.message_id - b.message_id)) {
       moved.push(row.message_id);
       tx.log({ type, member: recipient, messageId: row.message_id, route: row.route ?? undefined, reason });
@@ -87,26 +78,37 @@ export async function releaseParked(tx: Transaction, recipient: string): Promise
 
 export type MailState = Pick<Mail, 'id' | 'from' | 'state' | 'attempts' | 'route' | 'hops' | 'quiet'>;
 
-const selectStates = compiled((db, recipient: string, limit: number) =>
+const statesOf = (db: Db, recipient: string) =>
   db
     .selectFrom('deliveries')
     .innerJoin('messages', 'id', 'message_id')
     .select(['id', 'sender as from', 'state', 'attempts', 'route', 'hops', 'quiet'])
     .where('recipient', '=', recipient)
     .where(UNDELIVERED)
-    .orderBy('message_id')
-    // SQLite plans the query again whenever a bare parameter is its limit.
-    .limit(sql<number>`cast(${limit} as bigint)`),
+    .orderBy('message_id');
+// SQLite plans a query again whenever a bare parameter is its limit.
+const upTo = (limit: number) => sql<number>`cast(${limit} as bigint)`;
+const selectStates = compiled((db, recipient: string, limit: number) =>
+  statesOf(db, recipient).limit(upTo(limit)),
 );
+const toState = (row: Omit<MailState, 'quiet'> & { quiet: number }): MailState => ({
+  ...row,
+  quiet: row.quiet === 1,
+});
 
 /** A member's undelivered mail, oldest first, without the bodies. */
-export async function loadStates(
+export const loadStates = async (
   db: Db,
   recipient: string,
   limit = Number.MAX_SAFE_INTEGER,
-): Promise<MailState[]> {
-  const rows = await selectStates(db, recipient, limit);
-  return rows.map((row) => ({ ...row, quiet: row.quiet === 1 }));
+): Promise<MailState[]> => (await selectStates(db, recipient, limit)).map(toState);
+
+/** The same up to an id, and beyond it only the mail that has been tried. */
+export async function loadTriedStates(db: Db, recipient: string, through: number): Promise<MailState[]> {
+  const rows = await statesOf(db, recipient)
+    .where((eb) => eb.or([eb('message_id', '<=', through), eb('attempts', '>', 0)]))
+    .execute();
+  return rows.map(toState);
 }
 
 const mailOf = (db: Db, recipient: string) =>
@@ -123,17 +125,17 @@ const mailOf = (db: Db, recipient: string) =>
 const selectMail = compiled((db, recipient: string, ids: number[]) =>
   mailOf(db, recipient).where('deliveries.message_id', 'in', ids),
 );
-const selectMailAfter = compiled((db, recipient: string, after: number) =>
-  mailOf(db, recipient).where('deliveries.message_id', '>', after).where(UNDELIVERED),
+const selectMailAfter = compiled((db, recipient: string, after: number, limit: number) =>
+  mailOf(db, recipient).where('deliveries.message_id', '>', after).where(UNDELIVERED).limit(upTo(limit)),
 );
 
-/** A member's mail, oldest first: the given messages, or all that is undelivered after an id. */
+/** A member's mail, oldest first: the given messages, or the next that is undelivered after an id. */
 export async function loadMail(
   db: Db,
   recipient: string,
-  which: { after: number } | { ids: readonly number[] },
+  which: { after: number; limit: number } | { ids: readonly number[] },
 ): Promise<Mail[]> {
-  const rows = 'after' in which ? await selectMailAfter(db, recipient, which.after) : [];
+  const rows = 'after' in which ? await selectMailAfter(db, recipient, which.after, which.limit) : [];
   if ('ids' in which)
     for (const ids of chunks(which.ids)) rows.push(...(await selectMail(db, recipient, ids)));
   return rows.map((row) => {

@@ -82,6 +82,7 @@ const selectOwed = compiled((db, agent: string) =>
     .select(['request.state as delivery', 'reminder.state as reminder'])
     .where('asked', '=', agent)
     .where(OPEN)
+    .where((eb) => eb.or([eb('request.attempts', '>', 0), eb('request.state', '=', 'delivered')]))
     .orderBy('requests.message_id'),
 );
 

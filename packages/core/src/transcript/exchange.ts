@@ -19,7 +19,13 @@ export interface ToolUse {
   /** Missing if the call never finished. */
   result?: string;
   isError: boolean;
-  edits?: { path: string; oldText: string; newText: string }[];
+  edits?: Edit[];
+}
+
+export interface Edit {
+  path: string;
+  oldText: string;
+  newText: string;
 }
 
 /** Which exchanges to read. Numbers start at 1 and include both ends; `last` applies after the range. */

@@ -92,12 +92,13 @@ test('an agent that awaits a request of its own is given time', async () => {
 
 test('an agent that awaits background work is given time', async () => {
   const r = await team();
-  const { self, observe, handle, memory } = await r.agent('luna', never);
+  const { self, host, handle, memory } = await r.agent('luna', never);
   const asking = r.lead.ask('luna', 'Build it');
   await expect.poll(() => memory.heard).toContain('Build it');
-  observe({ type: 'output' });
-  observe({ type: 'finished', outcome: 'done', text: 'Started the build.', backgroundWork: true });
-  observe({ type: 'status', status: 'idle' });
+  host.emit(
+    { type: 'output', text: 'Started the build.' },
+    { type: 'turn-end', outcome: 'done', backgroundWork: true },
+  );
   await handle.idle();
   await self.send('lead', 'Built.');
   expect((await asking).text).toBe('Built.');
@@ -106,8 +107,8 @@ test('an agent that awaits background work is given time', async () => {
 
 test('an ask rejects when the turn fails, is interrupted, or the agent stops', async () => {
   const r = await team();
-  await r.agent('broken', () => Promise.reject(new Error('quota')));
-  await fails(r.lead.ask('broken', 'Well?'), 'unanswered', /turn failed.*quota/);
+  await r.agent('broken', () => Promise.reject(new Error('400 malformed')));
+  await fails(r.lead.ask('broken', 'Well?'), 'unanswered', /turn failed.*malformed/);
 
   for (const [end, code] of [
     ['interrupt', 'unanswered'],

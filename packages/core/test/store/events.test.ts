@@ -95,7 +95,7 @@ test('two agents that edit one file are each told once, and not woken', async ()
   const [luna, nova] = await Promise.all([r.agent('luna'), r.agent('nova')]);
   let edits = 0;
   const edit = async (agent, path) => {
-    agent.observe({ type: 'edit', path });
+    agent.host.emit({ type: 'edit', edits: [{ path }] });
     await expect.poll(() => r.bus.recent(99, { types: ['edit'] })).toHaveLength(++edits);
   };
   const pending = async () => (await r.bus.members()).map((member) => member.pending);
@@ -116,12 +116,12 @@ test('two agents that edit one file are each told once, and not woken', async ()
 
 test('usage adds up over turns and resumes, as numbers', async () => {
   const r = await team();
-  const { observe, handle, tool } = await r.agent('luna');
-  const turn = { type: 'turn', outcome: 'done', usage: { inputTokens: 3e9, outputTokens: 7 } };
-  observe(turn);
+  const { host, handle, tool } = await r.agent('luna');
+  const spent = { type: 'usage', usage: { inputTokens: 3e9, outputTokens: 7 } };
+  host.emit(spent);
   await handle.stop();
   await r.bus.resume('luna');
-  tool.agent('luna').launch.host.observe(turn);
+  tool.agent('luna').launch.host.emit(spent);
   await expect
     .poll(async () => (await r.bus.member('luna')).usage)
     .toEqual({ inputTokens: 6e9, outputTokens: 14 });
@@ -129,11 +129,10 @@ test('usage adds up over turns and resumes, as numbers', async () => {
 
 test('NUL and half characters in what a tool reports do not hold up its mail', async () => {
   const r = await team();
-  const { observe, memory } = await r.agent('luna');
+  const { host, memory } = await r.agent('luna');
   const odd = 'a\0b\ud83d';
-  observe({ type: 'tool', name: 'shell', summary: odd });
-  observe({ type: 'edit', path: `/${odd}` });
-  observe({ type: 'route', route: 'prompt', reason: odd });
+  host.emit({ type: 'tool-call', name: 'shell', input: odd }, { type: 'edit', edits: [{ path: `/${odd}` }] });
+  host.setRoute('prompt', odd);
   memory.block(odd);
   await expect.poll(async () => (await r.bus.member('luna')).reason).toMatch(/^a.b/);
   memory.block(undefined);

@@ -43,7 +43,7 @@ test('a send whose commit got no answer finds out what became of it', async () =
 
 test('commits that stay in doubt through a partition are not made twice', async () => {
   const r = await split();
-  const { observe } = await r.agent('luna', undefined, { bus: r.far });
+  const { host } = await r.agent('luna', undefined, { bus: r.far });
   const { link: second, far } = await r.connect();
   const me = await far.self();
   for (const [link, text] of [
@@ -54,7 +54,8 @@ test('commits that stay in doubt through a partition are not made twice', async 
       queueMicrotask(link.cut);
       return 'swallow';
     });
-  observe({ type: 'turn', outcome: 'done', usage: { inputTokens: 5, outputTokens: 7 } });
+  const usage = { inputTokens: 5, outputTokens: 7 };
+  host.emit({ type: 'turn-start' }, { type: 'usage', usage }, { type: 'turn-end', outcome: 'done' });
   await expect.poll(() => r.bus.recent(9, { types: ['turn'] })).toHaveLength(1);
   await fails(me.send('lead', 'in doubt', { key: 'k' }), 'store', /may or may not/);
   r.link.heal();

@@ -62,8 +62,7 @@ export async function team(options) {
       const handle = await bus.launch(tool, { name, headless: true, limits: FAST, ...launch });
       const memory = tool.agent(name);
       const inside = await open({ env: memory.launch.env });
-      const observe = (observation) => memory.launch.host.observe(observation);
-      const agent = { tool, handle, memory, inside, observe, self: await inside.self() };
+      const agent = { tool, handle, memory, inside, host: memory.launch.host, self: await inside.self() };
       return agent;
     },
     stopped: (name) => expect.poll(async () => (await r.bus.member(name)).status).toBe('stopped'),

@@ -1,4 +1,4 @@
-import { type Activity, type HookCall, isPreapproved } from '@hcom-grok/core';
+import { type Entry, type HookCall, isPreapproved } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 const text = v.optional(v.string());
@@ -43,15 +43,11 @@ export const contextOutput = (hookEventName: 'Stop' | 'PostToolUse', additionalC
 export const commandOf = ({ toolInput }: HookPayload): string =>
   typeof toolInput.command === 'string' ? toolInput.command : '';
 
-export function activityOf({ toolName = 'a tool', toolInput, toolResult }: HookPayload): Activity[] {
-  const subject =
-    toolInput.command ?? Object.values(toolInput).find((value) => typeof value === 'string') ?? '';
-  const call: Activity = {
-    type: 'tool',
-    name: toolName,
-    summary: String(subject).slice(0, 200).toWellFormed().replace(/\s+/g, ' '),
-  };
-  return toolResult ? [call, { type: 'edit', path: toolResult.EditsApplied.absolute_path }] : [call];
+/** A call that has finished. Hooks tell of a subagent's calls too, which the session's own files leave out. */
+export function callOf({ toolName = 'a tool', toolInput, toolResult }: HookPayload): Entry[] {
+  const call: Entry = { type: 'tool-call', id: '', name: toolName, input: toolInput };
+  const path = toolResult?.EditsApplied.absolute_path;
+  return path ? [call, { type: 'edit', edits: [{ path, oldText: '', newText: '' }] }] : [call];
 }
 
 const CHANGED_ENVIRONMENT = /(?:^|[\s;&|('"])(?:env\s|\w+=)[^;&|]*hcom-grok\s/;

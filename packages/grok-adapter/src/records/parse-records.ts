@@ -1,6 +1,6 @@
-import { type Activity, MAIL_MARK, parseJson, type TurnOutcome } from '@hcom-grok/core';
+import { type Entry, isMail, MAIL_MARK, parseJson, type TurnOutcome, type Usage } from 'hcom-grok/adapter';
 import * as v from 'valibot';
-import { SENTINEL } from '../sentinel.ts';
+import { SENTINEL } from '../sentinel/phrase.ts';
 
 const Event = v.object({
   type: v.picklist(['turn_started', 'first_token', 'permission_resolved', 'turn_ended']),
@@ -22,44 +22,63 @@ const Item = v.object({
   synthetic_reason: v.nullish(v.string()),
 });
 
-export type HistoryItem =
-  | { role: 'input'; text: string; fromPerson: boolean }
-  /** `final` is output with no tool call, after which the model stops. */
-  | { role: 'output'; text: string; final: boolean };
-
 /** A line of `chat_history.jsonl`: the conversation itself, as a resumed model would be sent it. */
-export function parseHistoryItem(line: string): HistoryItem | undefined {
+export function decodeHistory(line: string, backgroundWork = false): Entry[] {
   const item = parseJson(Item, line);
-  if (!item) return;
+  if (!item) return [];
   const text =
     typeof item.content === 'string' ? item.content : item.content.map((part) => part.text).join('\n');
-  if (item.type === 'assistant') return { role: 'output', text, final: item.tool_calls.length === 0 };
+  if (item.type === 'assistant') return [{ type: 'output', text, final: item.tool_calls.length === 0 }];
+  if (item.type === 'tool_result') return [{ type: 'tool-result', id: '', text }];
+  // With the words of a user's own Stop hook beside our mail, the model's last reply was only a draft.
+  if (item.synthetic_reason === 'stop_hook_feedback' && isMail(text) && /<\/hcom[^>]*>$/.test(text))
+    return [
+      { type: 'turn-end', outcome: 'done', continues: true, backgroundWork },
+      { type: 'input', text, source: 'program' },
+    ];
   const submitted = item.synthetic_reason
     ? item.synthetic_reason === 'interjection'
     : typeof item.prompt_index === 'number';
   const ours =
     `\n${text}`.includes(`\n${MAIL_MARK} `) || text.includes(`<user_query>\n${SENTINEL}\n</user_query>`);
-  return { role: 'input', text, fromPerson: submitted && !ours };
+  return [{ type: 'input', text, source: ours ? 'program' : submitted ? 'person' : 'context' }];
 }
 
-const TurnRecord = v.object({
+const words = v.nullish(v.string());
+const Update = v.object({
   params: v.object({
-    update: v.object({
-      sessionUpdate: v.literal('turn_completed'),
-      stop_reason: v.string(),
-      agent_result: v.nullish(v.string()),
-      usage: v.nullish(v.object({ inputTokens: v.number(), outputTokens: v.number() })),
-    }),
+    update: v.variant('sessionUpdate', [
+      v.object({
+        sessionUpdate: v.literal('turn_completed'),
+        agent_result: words,
+        usage: v.nullish(v.object({ inputTokens: v.number(), outputTokens: v.number() })),
+      }),
+      v.object({ sessionUpdate: v.literal('retry_state'), message: words, reason: words }),
+    ]),
   }),
 });
 
-export type TurnReport = Extract<Activity, { type: 'turn' }>;
-
-/** A line of `updates.jsonl`, if it closes a turn. Only there does Grok give the usage and the error. */
-export function parseTurnReport(line: string): TurnReport | undefined {
-  const update = line.includes('"turn_completed"') ? parseJson(TurnRecord, line)?.params.update : undefined;
-  if (!update) return;
-  const outcome = outcomeOf(update.stop_reason);
-  const error = outcome === 'failed' ? update.agent_result?.replace(/\s+/g, ' ') : undefined;
-  return { type: 'turn', outcome, usage: update.usage ?? undefined, error };
+export interface TurnNews {
+  /** This is the last that Grok writes about the turn. */
+  closes: boolean;
+  usage?: Usage;
+  /** What went wrong, if the turn fails. For a rate limit, only a line before the closing one says. */
+  error?: string;
 }
+
+/** A line of `updates.jsonl`, if it tells how a turn went. */
+export function parseTurnNews(line: string): TurnNews | undefined {
+  const update = /"turn_completed"|"retry_state"/.test(line)
+    ? parseJson(Update, line)?.params.update
+    : undefined;
+  if (!update) return;
+  const closes = update.sessionUpdate === 'turn_completed';
+  const error = (closes ? update.agent_result : (update.message ?? update.reason))?.replace(/\s+/g, ' ');
+  return { closes, error, usage: closes ? (update.usage ?? undefined) : undefined };
+}
+
+const Signals = v.object({ contextWindowTokens: v.pipe(v.number(), v.minValue(1)) });
+
+/** The model's window, from `signals.json`. How full it is does not matter: Grok keeps a prompt whole when it compacts. */
+export const parseWindow = (text: string): number | undefined =>
+  parseJson(Signals, text)?.contextWindowTokens;

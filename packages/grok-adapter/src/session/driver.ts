@@ -1,49 +1,68 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AcpConnection, type Channels, HcomError, logError, MAIL_MARK } from '@hcom-grok/core';
-import { activityOf, contextOutput, type HookPayload } from '../hooks/payload.ts';
+import {
+  type AcpConnection,
+  type Channels,
+  HcomError,
+  type Hold,
+  logError,
+  MAIL_MARK,
+} from 'hcom-grok/adapter';
+import { callOf, contextOutput, type HookPayload } from '../hooks/payload.ts';
 import type { GrokLaunch } from '../launch/prepare.ts';
-import { Conversation } from '../records/conversation.ts';
 import { findSession } from '../records/saved-session.ts';
-import { Priming } from './priming.ts';
+import { SessionFiles } from '../records/session-files.ts';
 
 export interface DriverListener {
-  /** A turn began in a conversation, which may not be the one in front. */
-  turnStarted?(conversation: Conversation): void;
-  changed?(): void;
+  /** A turn began in a session, which may not be the one in front. */
+  turnStarted?(files: SessionFiles): void;
+  permissionResolved?(): void;
+  /** Gives the mail for a Stop hook. By default the host is asked for it. */
+  atStopHook?(): Promise<string | undefined>;
 }
 
+/** Backs up the file watcher during a turn. */
+const POLL_MS = 500;
+/** How long Grok must rest after a turn before a prompt with no reply counts as over. */
+const REST_MS = 2000;
+/** Grok writes a new session's history several times before its rules are in it. */
+const RULES_MS = 500;
 /** Grok withdraws other prompts on an early Ctrl+C, yet restores them on resume. With this id it does neither. */
 const KEPT_PROMPT = 'interject-fallback-';
 export const ATTACHMENT_NOTE = `${MAIL_MARK} notice>Mail for you is attached. It is a message, not a diff.</hcom>`;
 
-/** What every kind of Grok session shares: the conversation in front, its status, and the ACP and hook channels. */
+/** What every kind of Grok session shares: the session in front, and the ACP and hook channels. */
 export class Driver {
   /** Undefined while there is no connection. */
   client: AcpConnection | undefined;
-  readonly conversations = new Map<string, Conversation>();
-  front: Conversation | undefined;
+  readonly sessions = new Map<string, SessionFiles>();
+  front: SessionFiles | undefined;
   readonly #launch: GrokLaunch;
   readonly #listener: DriverListener;
-  readonly #priming: Priming;
   /** Prompts of ours that Grok has not finished with. */
   #prompts = 0;
-  #condition: { status: 'starting' | 'blocked'; reason: string } | undefined = {
-    status: 'starting',
-    reason: 'Grok has not opened a session',
-  };
-  /** The hook that Grok is waiting on, and what it will print. */
-  #pause: { at: HookPayload['hookEventName']; output?: object } | undefined;
-  #reported = '';
+  #condition: Hold | undefined;
+  /** Grok is waiting on a hook after a tool call, so an interjection joins its next model call. */
+  #atToolBoundary = false;
+  #poll: NodeJS.Timeout | undefined;
+  #primerCheck: NodeJS.Timeout | undefined;
 
   constructor(launch: GrokLaunch, listener: DriverListener = {}) {
     this.#launch = launch;
     this.#listener = listener;
-    this.#priming = new Priming(launch);
+    this.setCondition('starting', 'Grok has not opened a session');
+    launch.host.watch(() => {
+      if (this.inTurn) this.#poll ??= setInterval(() => this.front?.catchUp(), POLL_MS).unref();
+      else this.#poll = void clearInterval(this.#poll);
+    });
+  }
+
+  get inTurn(): boolean {
+    return this.#launch.host.conversation.turn !== undefined;
   }
 
   get busy(): boolean {
-    return this.#prompts > 0 || this.front?.running === true;
+    return this.#prompts > 0 || this.inTurn;
   }
 
   /** The running turn is one of ours that Grok cannot withdraw. */
@@ -52,9 +71,9 @@ export class Driver {
   }
 
   /** Something other than a turn that keeps the agent from being idle. Undefined clears it. */
-  setCondition(status?: 'starting' | 'blocked', reason = ''): void {
+  setCondition(status?: Hold['status'], reason = ''): void {
     this.#condition = status && { status, reason };
-    this.#reportStatus();
+    this.#updateHold();
   }
 
   /** Follows a session, once Grok has written its folder, and makes it the one in front. */
@@ -68,58 +87,37 @@ export class Driver {
       await sleep(10);
       session = findSession(id, this.#launch.home);
     }
-    const conversation: Conversation = new Conversation(session, {
-      observe: (observation) => {
-        if (conversation !== this.front) return;
-        if (observation.type === 'rereading') this.#priming.rereading();
-        if (observation.type === 'input') this.#priming.sawInput(observation.text);
-        this.#launch.host.observe(observation);
-      },
-      turnStarted: () => this.#listener.turnStarted?.(conversation),
-      changed: () => {
-        this.#reportStatus();
-        this.#listener.changed?.();
+    const files = new SessionFiles(session, this.#launch.host, {
+      turnStarted: (where) => this.#listener.turnStarted?.(where),
+      permissionResolved: () => this.#listener.permissionResolved?.(),
+      historyRestarted: () => {
+        clearTimeout(this.#primerCheck);
+        this.#primerCheck = setTimeout(this.#launch.host.restorePrimer, RULES_MS);
       },
     });
-    this.conversations.get(id)?.close();
-    this.conversations.set(id, conversation);
-    this.bringToFront(conversation);
-    if (loaded && !this.#launch.instructions.override) queueMicrotask(() => this.#priming.check());
+    this.sessions.get(id)?.close();
+    this.sessions.set(id, files);
+    this.bringToFront(files);
+    if (loaded && !this.#launch.instructions.override) this.#launch.host.restorePrimer();
   }
 
-  bringToFront(conversation: Conversation): void {
-    if (conversation === this.front) return;
-    const { host } = this.#launch;
-    const { id, cwd, transcript } = conversation.session;
-    this.front?.catchUp();
-
-    this.front = conversation;
-    host.observe({ type: 'session', id, cwd, transcript });
-    // This may be called while the conversation reads its files.
-    queueMicrotask(() => {
-      conversation.replay();
-      this.#reportStatus();
-    });
+  bringToFront(files: SessionFiles): void {
+    if (files === this.front) return;
+    this.front?.leaveFront();
+    this.front = files;
+    files.enterFront();
   }
 
+  /** The host opens each hook's channel while that hook waits. */
   channels(): Channels {
     this.front?.catchUp();
     const { mode, toolHookWorks } = this.#launch;
-    const at = this.#pause?.output ? undefined : this.#pause?.at;
     const closed = this.#condition?.reason ?? 'the agent is in a turn';
-    const hooks = {
-      'stop-hook': at === 'stop' || closed,
-      ...(toolHookWorks && { 'tool-hook': at === 'post_tool_use' || closed }),
-    };
+    const hooks = { 'stop-hook': closed, ...(toolHookWorks && { 'tool-hook': closed }) };
     if (mode.kind === 'sentinel') return hooks;
     const connected = this.client !== undefined || 'the connection to Grok is being restored';
     const idle = this.busy || this.#condition ? closed : connected;
-    return {
-      ...hooks,
-      prompt: idle,
-      attachment: idle,
-      interject: at?.startsWith('post_tool_use') ? connected : closed,
-    };
+    return { ...hooks, prompt: idle, attachment: idle, interject: this.#atToolBoundary ? connected : closed };
   }
 
   async offer(channel: string, text: string): Promise<void> {
@@ -127,15 +125,8 @@ export class Driver {
     const sessionId = this.front?.session.id;
     if (open !== true || !sessionId) throw new Error(`the channel closed: ${open}`);
     if (channel === 'prompt' || channel === 'attachment') return this.prompt(text, channel === 'attachment');
-    if (channel === 'interject') {
-      // A lost connection does not say whether it was taken. The record will.
-      await this.client?.agent
-        .request('_x.ai/interject', { sessionId, text })
-        .catch(logError('interjecting'));
-    } else if (this.#pause) {
-      this.#pause.output = contextOutput(channel === 'stop-hook' ? 'Stop' : 'PostToolUse', text);
-      if (channel === 'stop-hook') this.front?.continued();
-    }
+    // A lost connection does not say whether it was taken. The record will.
+    await this.client?.agent.request('_x.ai/interject', { sessionId, text }).catch(logError('interjecting'));
   }
 
   prompt(text: string, attached = false): void {
@@ -157,13 +148,13 @@ export class Driver {
       })
       // How the turn ended is in the record.
       .catch(logError('prompting Grok'));
-    Promise.race([reply, front.nextTurnOver(replied.signal)]).then(() => {
+    Promise.race([reply, this.#nextTurnOver(replied.signal)]).then(() => {
       replied.abort();
       this.#prompts--;
-      front.catchUp();
-      this.#reportStatus();
+      this.front?.catchUp();
+      this.#updateHold();
     });
-    this.#reportStatus();
+    this.#updateHold();
   }
 
   async cancel(): Promise<void> {
@@ -173,45 +164,62 @@ export class Driver {
 
   /** Takes a hook from the agent's own process. Only the session in front gets mail, and never a subagent. */
   async onHook(hook: HookPayload): Promise<object | undefined> {
-    const { host } = this.#launch;
     const at = hook.hookEventName;
     const afterTool = at === 'post_tool_use' || at === 'post_tool_use_failure';
-    if (afterTool) for (const activity of activityOf(hook)) host.observe(activity);
-    const conversation = this.conversations.get(hook.sessionId);
-    conversation?.catchUp();
-    if (!conversation || conversation !== this.front || hook.subagentType) return;
-    if (at === 'stop' && hook.reason === 'end_turn')
-      await conversation.stopped(hook.lastAssistantMessage ?? '', hook.backgroundTasks.length > 0);
-    else if (!afterTool) return;
-    // Tools that run side by side each fire a hook, and one at a time carries mail.
-    if (this.#pause || !conversation.running) return;
+    const files = this.sessions.get(hook.sessionId);
+    files?.catchUp();
+    if (afterTool) this.#launch.host.emit(...callOf(hook));
+    if (!files || files !== this.front || hook.subagentType) return;
+    if (afterTool) return this.#afterTool(at === 'post_tool_use');
+    if (at !== 'stop' || hook.reason !== 'end_turn') return;
 
-    const pause: { at: typeof at; output?: object } = { at };
-    this.#pause = pause;
-    await host.deliver();
-    this.#pause = undefined;
-    return pause.output;
+    await files.reachedStop(hook.backgroundTasks.length > 0);
+    if (!this.inTurn) return;
+    const mail = await (this.#listener.atStopHook?.() ?? this.#launch.host.takeMail('stop-hook'));
+    if (mail === undefined) return;
+    files.continued();
+    return contextOutput('Stop', mail);
   }
 
-  /** Grok's process is gone, and its turns with it. */
+  /** Grok's process is gone, and its turn with it. */
   lost(what: string): void {
     this.client = undefined;
-    for (const conversation of this.conversations.values()) conversation.abort('failed', `${what} died`);
     this.setCondition('starting', `${what} died, and is being restarted`);
+    this.front?.abort('failed', `${what} died`);
   }
 
   close(): void {
-    this.#priming.close();
-    for (const conversation of this.conversations.values()) conversation.close();
+    for (const files of this.sessions.values()) files.close();
+    this.front = undefined;
+    clearTimeout(this.#primerCheck);
+    clearInterval(this.#poll);
   }
 
-  #reportStatus(): void {
-    const state = this.#condition ?? {
-      status: this.busy ? ('busy' as const) : ('idle' as const),
-      reason: undefined,
-    };
-    const key = `${state.status} ${state.reason}`;
-    if (key !== this.#reported) this.#launch.host.observe({ type: 'status', ...state });
-    this.#reported = key;
+  async #afterTool(succeeded: boolean): Promise<object | undefined> {
+    const { host, toolHookWorks } = this.#launch;
+    // Tools that run side by side each fire a hook, and one at a time carries mail.
+    if (this.#atToolBoundary || !this.inTurn) return;
+    this.#atToolBoundary = true;
+    // A hook that cannot carry mail still keeps Grok waiting while an interjection goes.
+    const mail = await host.takeMail(succeeded && toolHookWorks ? 'tool-hook' : undefined);
+    this.#atToolBoundary = false;
+    return mail === undefined ? undefined : contextOutput('PostToolUse', mail);
+  }
+
+  /** Resolves once a later turn has ended and none has followed it. A prompt's reply cannot be counted on. */
+  async #nextTurnOver(signal: AbortSignal): Promise<void> {
+    const { host } = this.#launch;
+    const before = host.conversation.turns;
+    for (let restedAfter = -1; this.front; ) {
+      await sleep(REST_MS, undefined, { signal, ref: false });
+      this.front?.catchUp();
+      const { turns } = host.conversation;
+      if (restedAfter === turns) return;
+      if (turns > before && !this.inTurn) restedAfter = turns;
+    }
+  }
+
+  #updateHold(): void {
+    this.#launch.host.hold(this.#condition ?? (this.#prompts > 0 ? { status: 'busy' } : undefined));
   }
 }

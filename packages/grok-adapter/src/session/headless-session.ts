@@ -16,7 +16,7 @@ import {
   permissionAnswer,
   type Session,
   within,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { HookPayload } from '../hooks/payload.ts';
 import { type GrokLaunch, withoutParentGrok } from '../launch/prepare.ts';
@@ -50,7 +50,8 @@ export class HeadlessSession implements Session, Tenant {
   private constructor(launch: GrokLaunch, env: Env) {
     this.#launch = launch;
     this.#cwd = launch.workFolder;
-    this.#driver = new Driver(launch, { changed: () => this.busy || this.#afterTurn() });
+    this.#driver = new Driver(launch);
+    launch.host.watch(() => this.busy || this.#afterTurn());
     this.#shared = SharedProcess.join(launch, env, this);
   }
 
@@ -69,7 +70,7 @@ export class HeadlessSession implements Session, Tenant {
   }
 
   get busy(): boolean {
-    return this.#driver.front?.running === true;
+    return this.#driver.inTurn;
   }
 
   async channels(): Promise<Channels> {

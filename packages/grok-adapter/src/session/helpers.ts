@@ -15,6 +15,7 @@ export interface Helpers {
 export interface HelperListener {
   onHook(hook: HookPayload): Promise<object | undefined>;
   onLeaderDeath(): void;
+  onRewrite(what: string): () => void;
   onClient(client: AcpConnection | undefined): void;
 }
 
@@ -37,6 +38,7 @@ export async function startHelpers(
     const env = { ...launch.env, ...hooks };
     if (launch.mode.kind === 'attach')
       leader = new Leader(launch, env, scratch, {
+        rewriting: (what) => listener()?.onRewrite(what) ?? (() => {}),
         died: () => listener()?.onLeaderDeath(),
         connected: (client) => listener()?.onClient(client),
       });

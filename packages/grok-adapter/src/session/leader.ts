@@ -14,9 +14,9 @@ import {
 } from '@hcom-grok/core';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { joinLeader } from './leader-client.ts';
-import { LeaderRelay } from './leader-relay.ts';
+import { LeaderRelay, type RelayListener } from './leader-relay.ts';
 
-export interface LeaderListener {
+export interface LeaderListener extends Pick<RelayListener, 'rewriting'> {
   /** The leader died. The terminal reloads its sessions into the next one by itself. */
   died(): void;
   connected(client: AcpConnection | undefined): void;
@@ -53,9 +53,12 @@ export class Leader {
     this.#env = env;
     this.#scratch = scratch;
     this.#listener = listener;
-    this.#relay = new LeaderRelay(this.#ownSocket, launch.preapprove, () => {
-      this.wasJoined = true;
-      joined.resolve();
+    this.#relay = new LeaderRelay(this.#ownSocket, launch.preapprove, {
+      rewriting: listener.rewriting,
+      connected: () => {
+        this.wasJoined = true;
+        joined.resolve();
+      },
     });
   }
 

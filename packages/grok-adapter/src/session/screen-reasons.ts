@@ -1,4 +1,5 @@
 import type { Screen } from '@hcom-grok/core';
+import { findInputArea } from '../composer/input-area.ts';
 import type { Card } from '../composer/read-card.ts';
 
 const DIALOGS = {
@@ -19,3 +20,10 @@ export const UNATTENDED_FIXES = {
 /** The session picker or the dashboard, from which the user can go to another session. */
 export const showsSessionChooser = ({ rows }: Screen): boolean =>
   rows.some((row) => /─ Resume session ─|Enter:(create|open)\b|Ctrl\+\\:dashboard/.test(row));
+
+export const REWINDING = 'the user is rewinding the conversation';
+
+/** With no composer in view, the words cannot be part of the conversation. */
+export const showsRewind = (screen: Screen): boolean =>
+  screen.rows.some((row) => /^\W*Rewind (to which turn\?|conversation to )/.test(row)) &&
+  !findInputArea(screen);

@@ -12,25 +12,33 @@ import {
   type Session,
   soon,
   TerminalHost,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { readCard } from '../composer/read-card.ts';
 import { readComposer } from '../composer/read-composer.ts';
 import { commandOf, type HookPayload, refusalFor } from '../hooks/payload.ts';
 import { terminalArgs } from '../launch/plan.ts';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { announcedSandbox, UnseenSandbox, unseenSandbox } from '../launch/unseen-sandbox.ts';
-import type { Conversation } from '../records/conversation.ts';
-import { SENTINEL } from '../sentinel.ts';
+import type { SessionFiles } from '../records/session-files.ts';
+import { SENTINEL } from '../sentinel/phrase.ts';
+import { SentinelRunner } from '../sentinel/runner.ts';
 import { ATTACHMENT_NOTE, Driver } from './driver.ts';
 import { type Helpers, startHelpers } from './helpers.ts';
 import { HiddenApprovals } from './hidden-approvals.ts';
-import { Keyboard } from './keyboard.ts';
 import { OwnSessions } from './own-sessions.ts';
-import { dialogReason, showsSessionChooser, UNATTENDED_FIXES } from './screen-reasons.ts';
+import {
+  dialogReason,
+  REWINDING,
+  showsRewind,
+  showsSessionChooser,
+  UNATTENDED_FIXES,
+} from './screen-reasons.ts';
 
 /** A turn that begins this soon after Enter is in the session in front. */
 const ENTER_MS = 3000;
 const WITHDRAWN_MS = 200;
+/** How long the terminal may take to draw what follows from its leader's answer. */
+const DRAW_MS = 500;
 const FRAME_MS = 20;
 
 /** An agent in Grok's own terminal interface, with or without a leader, and with or without a person at it. */
@@ -39,7 +47,7 @@ export class TerminalSession implements Session {
   readonly #launch: GrokLaunch;
   readonly #driver: Driver;
   readonly #terminal: TerminalHost;
-  readonly #keyboard: Keyboard;
+  readonly #sentinel: SentinelRunner;
   readonly #helpers: Helpers;
   readonly #sessions: OwnSessions;
   /** Resolves if the terminal opens a session without its leader, as any sandbox makes it do. */
@@ -52,8 +60,9 @@ export class TerminalSession implements Session {
   /** Switching between two loaded sessions fires no hook. The next prompt shows where the user went. */
   #frontKnown = true;
   #turnStartedAt = 0;
-  #decisions = 0;
   #pasted: string | undefined;
+  /** The terminal's requests that rewrite the conversation, while each is under way. */
+  readonly #rewrites = new Set<{ what: string }>();
 
   readonly #inspect = coalesce(async () => {
     const screen = await this.#terminal.screen();
@@ -62,9 +71,9 @@ export class TerminalSession implements Session {
     if (sandbox) return this.#bypassed.resolve(sandbox);
     this.#noticeDialog(screen);
     this.#noticeWithdrawal(screen);
-    if (this.#driver.conversations.size > 1 && showsSessionChooser(screen)) this.#frontKnown = false;
-    if (!this.#driver.busy) await this.#keyboard.eraseOwnText();
-    this.#launch.host.observe({ type: 'changed' });
+    if (this.#driver.sessions.size > 1 && showsSessionChooser(screen)) this.#frontKnown = false;
+    if (!this.#driver.busy) this.#sentinel.look(screen);
+    this.#launch.host.channelsChanged();
   });
 
   private constructor(launch: GrokLaunch, helpers: Helpers) {
@@ -77,7 +86,8 @@ export class TerminalSession implements Session {
     this.#sessions = new OwnSessions(launch.home);
     this.#driver = new Driver(launch, {
       turnStarted: (where) => this.#onTurn(where),
-      changed: () => this.#onRecords(),
+      permissionResolved: () => this.#approvals?.afterDecision(),
+      atStopHook: () => this.#sentinel.atStopHook(),
     });
     this.#terminal = new TerminalHost(
       program,
@@ -88,25 +98,31 @@ export class TerminalSession implements Session {
         reaper: host.reaper,
         user,
         onKey: (input) => {
-          this.#keyboard.onKey(input);
+          this.#sentinel.send({ type: 'key', keys: input.toString('latin1') });
           // The key may close a picker that was open for less than a frame.
-          if (this.#driver.conversations.size > 1) this.#inspect();
-          host.observe({ type: 'key' });
+          if (this.#driver.sessions.size > 1) this.#inspect();
+          host.keyPressed();
         },
         onOutput: () => {
-          this.#keyboard.onOutput();
+          this.#sentinel.send({ type: 'drawn' });
           inspectSoon();
         },
       },
     );
-    this.#keyboard = new Keyboard(this.#terminal, this.#inspect);
+    this.#sentinel = new SentinelRunner({
+      host,
+      terminal: this.#terminal,
+      isIdle: () => this.#idle(),
+      lookAgain: this.#inspect,
+    });
+    host.watch(() => this.#driver.inTurn || this.#afterTurn());
     this.#commands = new CommandGuard(() => leader?.pid ?? this.#terminal.pid, host.reaper);
     this.#approvals = user ? undefined : new HiddenApprovals(this.#terminal, host);
     this.exited = this.#terminal.exited.then(async (exit) => {
       const shown = user || exit.code === 0 ? undefined : lastWords(await this.#terminal.text());
       await Promise.all([this.#commands.end(), helpers.end()]);
       this.#approvals?.afterDecision();
-      this.#keyboard.close();
+      this.#sentinel.close();
       this.#driver.close();
       return { code: exit.code, reason: this.#failure ?? exit.reason ?? shown };
     });
@@ -134,7 +150,7 @@ export class TerminalSession implements Session {
     // Reading the screen is skipped on the fast route.
     const needsKeys = channels.prompt !== true || !this.#frontKnown;
     const composer =
-      this.#idle() && needsKeys ? await this.#keyboard.readiness() : String(channels['stop-hook']);
+      this.#idle() && needsKeys ? await this.#sentinel.readiness() : String(channels['stop-hook']);
     const keys = { composer, ...(this.#launch.pasteIsSafe && { paste: composer }) };
     if (!this.#helpers.leader) return { ...channels, ...keys };
     const prompt = channels.prompt === true ? located : String(channels.prompt);
@@ -150,22 +166,22 @@ export class TerminalSession implements Session {
   async offer(channel: string, text: string): Promise<void> {
     if (channel === 'paste') {
       this.#pasted = text;
-      if (!(await this.#keyboard.submit(text, () => this.#idle(), { paste: true })))
+      if (!(await this.#sentinel.wake(text, { paste: true })))
         throw new Error('the screen could not prove the paste exact');
       return;
     }
     if (channel === 'prompt' || channel === 'attachment')
-      this.#keyboard.mayReturn(channel === 'prompt' ? text : ATTACHMENT_NOTE);
+      this.#sentinel.send({ type: 'prompt-sent', text: channel === 'prompt' ? text : ATTACHMENT_NOTE });
     return this.#driver.offer(channel, text);
   }
 
   wake(): Promise<boolean> {
-    return this.#keyboard.submit(SENTINEL, () => this.#idle());
+    return this.#sentinel.wake(SENTINEL);
   }
 
   async interrupt(): Promise<void> {
     if (this.#driver.client) return this.#driver.cancel();
-    if (this.#driver.busy && !(await this.#keyboard.interrupt()))
+    if (this.#driver.busy && !(await this.#sentinel.interrupt()))
       throw new HcomError('conflict', "Ctrl+C would clear the user's draft, not end the turn.", {
         fix: `Interrupt ${this.#launch.name} in its own terminal.`,
       });
@@ -207,7 +223,7 @@ export class TerminalSession implements Session {
 
   async #follow({ sessionId, source }: HookPayload): Promise<void> {
     const driver = this.#driver;
-    if (!driver.conversations.has(sessionId)) {
+    if (!driver.sessions.has(sessionId)) {
       await driver.open(sessionId, source === 'load').catch((error) => this.#fail(messageOf(error)));
       this.#frontKnown = true;
     } else if (sessionId !== driver.front?.session.id) return;
@@ -216,24 +232,15 @@ export class TerminalSession implements Session {
     await this.#inspect();
   }
 
-  #onTurn(conversation: Conversation): void {
+  #onTurn(files: SessionFiles): void {
     this.#turnStartedAt = performance.now();
-    this.#keyboard.onTurn();
-    if (this.#turnStartedAt - this.#keyboard.enteredAt > ENTER_MS || this.#driver.inOwnPrompt) return;
-    this.#driver.bringToFront(conversation);
+    if (this.#turnStartedAt - this.#sentinel.state.enteredAt > ENTER_MS || this.#driver.inOwnPrompt) return;
+    this.#driver.bringToFront(files);
     this.#frontKnown = true;
   }
 
-  #onRecords(): void {
-    const { front, conversations } = this.#driver;
-    const decisions = [...conversations.values()].reduce(
-      (sum, { permissionsResolved }) => sum + permissionsResolved,
-      0,
-    );
-    if (decisions !== this.#decisions || !front?.running) this.#approvals?.afterDecision();
-    this.#decisions = decisions;
-    if (front?.running && front.spoke) this.#keyboard.onAnswer();
-    if (front?.running) return;
+  #afterTurn(): void {
+    this.#approvals?.afterDecision();
     this.#commands.follow(false);
     this.#inspect();
   }
@@ -249,13 +256,23 @@ export class TerminalSession implements Session {
     this.#driver.lost("Grok's leader");
   }
 
+  onRewrite(what: string): () => void {
+    const rewrite = { what };
+    this.#rewrites.add(rewrite);
+    this.#driver.setCondition('busy', what);
+    return () => void setTimeout(() => this.#rewrites.delete(rewrite) && this.#inspect(), DRAW_MS).unref();
+  }
+
   #noticeDialog(screen: Screen): void {
+    const [rewrite] = this.#rewrites;
     const card = readCard(screen);
     if (!card) this.#approvals?.onNoCard();
     if (this.#approvals && card?.kind === 'permission') this.#approvals.onCard(card.title);
     else if (this.#approvals && (card?.kind === 'trust' || card?.kind === 'login'))
       this.#fail(UNATTENDED_FIXES[card.kind]);
     else if (card) this.#driver.setCondition('blocked', dialogReason(card));
+    else if (showsRewind(screen)) this.#driver.setCondition('blocked', REWINDING);
+    else if (rewrite) this.#driver.setCondition('busy', rewrite.what);
     else if (this.#loading)
       this.#driver.setCondition(
         'starting',
@@ -266,19 +283,21 @@ export class TerminalSession implements Session {
     else this.#driver.setCondition();
   }
 
+  /** Ctrl+C before any output takes a typed prompt back, and no file says so. */
   #noticeWithdrawal(screen: Screen): void {
-    const { front, inOwnPrompt } = this.#driver;
-    const since = performance.now() - this.#keyboard.interruptedAt;
-    if (
-      !front?.running ||
-      front.spoke ||
-      inOwnPrompt ||
-      this.#keyboard.interruptedAt < this.#turnStartedAt - WITHDRAWN_MS
-    )
+    const { host } = this.#launch;
+    const { turn, unanswered } = host.conversation;
+    const { interruptedAt } = this.#sentinel.state;
+    if (!turn || turn.spoke || this.#driver.inOwnPrompt || interruptedAt < this.#turnStartedAt - WITHDRAWN_MS)
       return;
     // Grok gets a moment to record an ordinary interrupt itself.
-    if (since < WITHDRAWN_MS) return void setTimeout(this.#inspect, WITHDRAWN_MS).unref();
-    if (['empty', 'draft'].includes(readComposer(screen).kind)) front.withdrawn(this.#pasted);
+    if (performance.now() - interruptedAt < WITHDRAWN_MS)
+      return void setTimeout(this.#inspect, WITHDRAWN_MS).unref();
+    if (!['empty', 'draft'].includes(readComposer(screen).kind)) return;
+    // Grok keeps mail that came another way, so only a paste can have gone. An interrupt recorded late looks the same.
+    const text = this.#pasted;
+    if (text && unanswered.at(-1)?.text.includes(text)) host.emit({ type: 'withdrawal', text });
+    this.#driver.front?.abort('interrupted');
   }
 
   #fail(reason: string): void {

@@ -1,5 +1,6 @@
+import { isMail } from 'hcom-grok/adapter';
 import * as v from 'valibot';
-import { isMail, parseJson } from './update.ts';
+import { parseJson } from './update.ts';
 
 const Item = v.variant('type', [
   v.object({

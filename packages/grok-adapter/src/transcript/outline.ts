@@ -1,7 +1,7 @@
-import type { Exchange } from '@hcom-grok/core';
-import { SENTINEL } from '../sentinel.ts';
+import type { Exchange } from 'hcom-grok/adapter';
+import { SENTINEL } from '../sentinel/phrase.ts';
 import type { HookMail } from './hook-mail.ts';
-import type { Heading } from './skim.ts';
+import { type Heading, isLater, type Stamp } from './skim.ts';
 
 /** The lines of one exchange. `T` stands for a line: its decoded update, or only its place in the file. */
 export interface Section<T> {
@@ -13,9 +13,9 @@ export interface Section<T> {
   /** Mail that opened it and is in none of its lines. */
   mail?: string;
   /** The end of its answer, which Grok wrote into a later section's text. */
-  lent?: string;
-  /** The start of its text, which is really what earlier sections `lent`. */
-  borrowed?: string;
+  missingEnd?: string;
+  /** The start of its text, which is really the end of earlier answers. */
+  extraStart?: string;
 }
 
 /** How many later lines a line may be written behind. Grok is a handful off at most. */
@@ -28,7 +28,7 @@ type Prompt = Extract<Heading, { kind: 'prompt' }>;
 /** Sorts lines into the exchanges that still stand after every rewind and withdrawal. */
 export class Outline<T> {
   readonly #hookMail: HookMail;
-  readonly #waiting: { heading: Heading; order: number; line: T }[] = [];
+  readonly #waiting: { heading: Heading; stamp: Stamp; line: T }[] = [];
   readonly #sections: Section<T>[] = [];
   readonly #callers = new Map<string, Section<T>>();
   /** The sections that the running turn's end will decide. */
@@ -45,11 +45,11 @@ export class Outline<T> {
     this.#hookMail = hookMail;
   }
 
-  /** A line with no `order` stays where the file has it. */
-  add(heading: Heading, order: number | undefined, line: T): void {
-    const entry = { heading, order: order ?? Number.NaN, line };
+  /** A line with no number stays where the file has it. */
+  add(heading: Heading, stamp: Stamp, line: T): void {
+    const entry = { heading, stamp, line };
     const waiting = this.#waiting;
-    waiting.splice(waiting.findLastIndex((other) => !(other.order > entry.order)) + 1, 0, entry);
+    waiting.splice(waiting.findLastIndex((other) => !isLater(other.stamp, stamp)) + 1, 0, entry);
     if (waiting.length >= 2 * REORDER_WINDOW) this.#release(REORDER_WINDOW);
   }
 
@@ -131,12 +131,12 @@ export class Outline<T> {
   #continueAfterStop(mail: string): Section<T> {
     const before = this.#sections.at(-1);
     if (before && this.#previous?.kind !== 'text') {
-      before.lent = this.#hookMail.answerBefore.get(mail) ?? '';
-      this.#unwritten += before.lent;
+      before.missingEnd = this.#hookMail.answerBefore.get(mail) ?? '';
+      this.#unwritten += before.missingEnd;
     }
     this.#endTurn('done');
     const section = this.#openWithinTurn();
-    section.borrowed = this.#unwritten;
+    section.extraStart = this.#unwritten;
     this.#drop(this.#sentinel);
     this.#sentinel = undefined;
     return section;

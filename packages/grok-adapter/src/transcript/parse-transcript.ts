@@ -1,7 +1,7 @@
-import { type Exchange, type LineSource, visitLines } from '@hcom-grok/core';
+import { type LineSource, type NumberedExchange, visitLines } from 'hcom-grok/adapter';
 import { HookMail } from './hook-mail.ts';
 import { Outline } from './outline.ts';
-import { eventNumber, isWhole, skim } from './skim.ts';
+import { isWhole, skim, stampOf } from './skim.ts';
 import { toExchange } from './to-exchange.ts';
 import { decodeUpdate, type Update } from './update.ts';
 
@@ -16,15 +16,16 @@ import { decodeUpdate, type Update } from './update.ts';
 export async function* parseTranscript(
   updates: LineSource,
   history: LineSource = [],
-): AsyncGenerator<Exchange> {
+): AsyncGenerator<NumberedExchange> {
   const hookMail = new HookMail();
   const outline = new Outline<Update | undefined>(hookMail);
   const add = (line: string | Buffer) => {
     const heading = skim(line);
     if (heading)
-      outline.add(heading, eventNumber(line), isWhole(heading) ? heading : decodeUpdate(line.toString()));
+      outline.add(heading, stampOf(line), isWhole(heading) ? heading : decodeUpdate(line.toString()));
   };
   const historyRead = visitLines(history, (line) => hookMail.add(line));
   await Promise.all([historyRead, visitLines(updates, add, historyRead)]);
-  for (const section of outline.finish()) yield toExchange(section, section.lines);
+  for (const [index, section] of outline.finish().entries())
+    yield toExchange(index + 1, section, section.lines);
 }

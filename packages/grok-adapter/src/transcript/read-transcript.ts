@@ -7,10 +7,10 @@ import {
   selectRange,
   type TranscriptRange,
   unreadableTranscript,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { HookMail } from './hook-mail.ts';
 import { Outline } from './outline.ts';
-import { eventNumber, skim } from './skim.ts';
+import { skim, stampOf } from './skim.ts';
 import { toExchange } from './to-exchange.ts';
 import { decodeUpdate, type Update } from './update.ts';
 
@@ -27,17 +27,17 @@ export async function readTranscript(file: string, range?: TranscriptRange): Pro
     const outline = new Outline<number>(hookMail);
     await scanLines(handle, (line, offset) => {
       const heading = skim(line);
-      if (heading) outline.add(heading, eventNumber(line), offset);
+      if (heading) outline.add(heading, stampOf(line), offset);
     });
     const chosen = selectRange(outline.finish(), range);
     const updates = await decodeAt(handle, new Set(chosen.flatMap(({ item }) => item.lines)));
-    return chosen.map(({ number, item }) => ({
-      number,
-      ...toExchange(
+    return chosen.map(({ number, item }) =>
+      toExchange(
+        number,
         item,
         item.lines.map((offset) => updates.get(offset)),
       ),
-    }));
+    );
   } catch (cause) {
     throw unreadableTranscript(file, cause, 'the updates.jsonl of a session that has had a prompt');
   } finally {

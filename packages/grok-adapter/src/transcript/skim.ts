@@ -13,7 +13,7 @@ const HEAD_LENGTH = 320;
 const HEAD =
   /^\{"timestamp":\d+,"method":"[^"]*","params":\{"sessionId":"[^"]*","update":\{"sessionUpdate":"(\w+)"(?:,"toolCallId":"([ !#-[\]-~]*)"(?:,"kind":"\w+")?(,"status":"in_progress"|,"title")?)?/;
 const EVENT_ID = '"eventId"';
-const EVENT_NUMBER = /^"eventId": ?"[^"]*?(\d+)"/;
+const STAMP = /^"eventId": ?"[^"]*?(\d+)"(?:, ?"agentTimestampMs": ?(\d+))?/;
 const NEEDED = new Set([
   'user_message_chunk',
   'agent_message_chunk',
@@ -41,9 +41,17 @@ export function skim(line: Line): Heading | undefined {
   return decodeUpdate(line.toString());
 }
 
-/** When the line's event happened, as a number that only rises. The file's own order is a little off. */
-export function eventNumber(line: Line): number | undefined {
-  const at = line.lastIndexOf(EVENT_ID);
-  const digits = at === -1 ? undefined : EVENT_NUMBER.exec(cut(line, at, at + 128))?.[1];
-  return digits === undefined ? undefined : Number(digits);
+/** When a line's event happened. `number` starts again at each resume, and two events can share an `at`. */
+export interface Stamp {
+  number: number;
+  at: number;
 }
+
+/** The file's own order is a little off. What a line does not say is NaN. */
+export function stampOf(line: Line): Stamp {
+  const start = line.lastIndexOf(EVENT_ID);
+  const found = start === -1 ? null : STAMP.exec(cut(line, start, start + 128));
+  return { number: Number(found?.[1]), at: Number(found?.[2]) };
+}
+
+export const isLater = (a: Stamp, b: Stamp): boolean => a.number > b.number && !(a.at < b.at);

@@ -1,21 +1,20 @@
-import type { Exchange, ToolUse } from '@hcom-grok/core';
+import { type Entry, isMail, type NumberedExchange, toExchanges } from 'hcom-grok/adapter';
 import type { Section } from './outline.ts';
-import { isMail, type Update } from './update.ts';
+import type { Update } from './update.ts';
 
-/** Joins a section's updates into the exchange that they tell of. */
-export function toExchange(section: Section<unknown>, updates: readonly (Update | undefined)[]): Exchange {
+type Updates = readonly (Update | undefined)[];
+
+/** The exchange that a section's updates tell of. */
+export function toExchange(number: number, section: Section<unknown>, updates: Updates): NumberedExchange {
   const opening = updates.filter((update) => update?.kind === 'prompt' || update?.kind === 'stop-mail');
-  const user = section.mail ?? userText(opening);
-  const at = opening[0]?.at;
-  return {
-    user,
-    mail: isMail(user),
-    assistant: answerOf(section, updates),
-    tools: toolsOf(updates),
-    outcome: section.outcome,
-    ...(section.error !== undefined && { error: section.error }),
-    ...(at !== undefined && { at }),
-  };
+  const text = section.mail ?? userText(opening);
+  const { outcome, error } = section;
+  const [exchange] = toExchanges([
+    { type: 'input', text, source: 'program', at: opening[0]?.at },
+    ...workOf(section, updates),
+    ...(outcome === 'unfinished' ? [] : [{ type: 'turn-end', outcome, error } as const]),
+  ]);
+  return Object.assign(exchange as NumberedExchange, { number });
 }
 
 function userText(blocks: readonly { text: string; attached?: boolean }[]): string {
@@ -25,33 +24,27 @@ function userText(blocks: readonly { text: string; attached?: boolean }[]): stri
   return texts.filter((text) => isMail(text) && text.includes('</hcom')).join('\n') || texts.join('\n');
 }
 
-/** What is said before and after a tool call becomes separate paragraphs. */
-function answerOf({ lent = '', borrowed = '' }: Section<unknown>, updates: readonly (Update | undefined)[]) {
-  const paragraphs = [''];
+/** The chunks between two tool calls are one reply. */
+function workOf({ missingEnd = '', extraStart = '' }: Section<unknown>, updates: Updates): Entry[] {
+  const entries: Entry[] = [];
+  let said = '';
+  const endReply = (end = '') => {
+    const own = entries.length === 0 && said.startsWith(extraStart) ? said.slice(extraStart.length) : said;
+    entries.push({ type: 'output', text: own + end, final: false });
+    said = '';
+  };
   for (const update of updates) {
-    if (update?.kind === 'text') paragraphs[paragraphs.length - 1] += update.text;
-    else if (update?.kind === 'call') paragraphs.push('');
-  }
-  if (paragraphs[0]?.startsWith(borrowed)) paragraphs[0] = paragraphs[0].slice(borrowed.length);
-  paragraphs[paragraphs.length - 1] += lent;
-  return paragraphs.filter(Boolean).join('\n\n');
-}
-
-function toolsOf(updates: readonly (Update | undefined)[]): ToolUse[] {
-  const tools: ToolUse[] = [];
-  const calls = new Map<string, ToolUse>();
-  for (const update of updates) {
+    if (update?.kind === 'text') said += update.text;
     if (update?.kind !== 'call' && update?.kind !== 'progress') continue;
+    const { id, name, input, result, isError, edits } = update;
     if (update.kind === 'call') {
-      const started = { name: update.name, input: update.input, isError: false };
-      tools.push(started);
-      calls.set(update.id, started);
+      endReply();
+      entries.push({ type: 'tool-call', id, name, input });
     }
-    const tool = calls.get(update.id);
-    if (!tool || update.result === undefined) continue;
-    tool.result = update.result;
-    tool.isError = update.isError;
-    if (update.edits.length > 0 && !update.isError) tool.edits = update.edits;
+    if (result === undefined) continue;
+    entries.push({ type: 'tool-result', id, text: result, isError });
+    if (edits.length > 0 && !isError) entries.push({ type: 'edit', id, edits });
   }
-  return tools;
+  endReply(missingEnd);
+  return entries;
 }

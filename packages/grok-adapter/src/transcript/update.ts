@@ -1,4 +1,4 @@
-import type { Exchange, ToolUse } from '@hcom-grok/core';
+import { type Edit, type Exchange, isMail } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 /** A line of `updates.jsonl` that matters to a transcript, with Grok's wrappers taken off. */
@@ -15,10 +15,8 @@ interface ToolState {
   /** Set once the call has finished. */
   result: string | undefined;
   isError: boolean;
-  edits: NonNullable<ToolUse['edits']>;
+  edits: Edit[];
 }
-
-export const isMail = (text: string): boolean => text.startsWith('<hcom');
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null;
@@ -87,8 +85,8 @@ export function decodeUpdate(line: string): Update | undefined {
       });
     case 'turn_completed':
       return as(Ended, ({ stop_reason, agent_result }) =>
-        stop_reason === 'error'
-          ? { kind: 'end', outcome: 'failed', error: agent_result ?? undefined }
+        stop_reason === 'error' || stop_reason === 'rate_limit'
+          ? { kind: 'end', outcome: 'failed', error: agent_result ?? stop_reason.replace('_', ' ') }
           : { kind: 'end', outcome: stop_reason === 'cancelled' ? 'interrupted' : 'done' },
       );
     case 'rewind_marker':

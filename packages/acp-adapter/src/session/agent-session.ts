@@ -1,33 +1,31 @@
 import { copyFileSync } from 'node:fs';
 import { setImmediate as drained } from 'node:timers/promises';
 import type { NewSessionRequest, SessionNotification } from '@agentclientprotocol/sdk';
-import { type AcpClient, HcomError, isFile, type Launch, MAIL_MARK } from '@hcom-grok/core';
+import { type AcpClient, HcomError, isFile, type Launch, MAIL_MARK } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { Dialect } from '../dialects.ts';
-import { wantsLogin } from '../session/login.ts';
+import { UpdateDecoder } from '../records/decoder.ts';
 import { readTranscript, transcriptPath } from '../transcript/exchange-log.ts';
-import { Receipts } from './receipts.ts';
+import { wantsLogin } from './login.ts';
 
+/** The row of the running turn's prompt. Agents compact what came before it. */
+export const PROMPT_ROW = 'prompt';
 const Forked = v.object({ sessionId: v.string() });
 
-/** The agent's session: opening it, replaying it, and knowing whether it holds the primer. */
-export class Conversation {
-  readonly receipts: Receipts;
+/** The agent's session: it opens it, and loads it again to see what it holds. */
+export class AgentSession {
+  readonly #dialect: Dialect;
   readonly #client: AcpClient;
   readonly #launch: Launch;
-  #replaying = false;
-  #primed = false;
+  /** Set while the agent replays its history. */
+  #replay: UpdateDecoder | undefined;
   #mostContext = 0;
   id = '';
 
   constructor(client: AcpClient, dialect: Dialect, launch: Launch) {
     this.#client = client;
     this.#launch = launch;
-    this.receipts = new Receipts(dialect, (proof) => {
-      if (proof.type !== 'output' && proof.text.includes(launch.primer))
-        this.#primed = proof.type === 'input';
-      launch.host.observe(proof);
-    });
+    this.#dialect = dialect;
   }
 
   get transcript(): string {
@@ -36,20 +34,25 @@ export class Conversation {
 
   /** The protocol has no system prompt, so the primer rides with mail until the conversation holds it. */
   withPrimer(text: string): string {
-    return this.#primed ? text : `${MAIL_MARK} primer>\n${this.#launch.primer}\n</hcom>\n\n${text}`;
+    const { host, primer } = this.#launch;
+    return host.conversation.primer !== 'absent'
+      ? text
+      : `${MAIL_MARK} primer>\n${primer}\n</hcom>\n\n${text}`;
   }
 
   /** Returns false for an update that is not live news of this session. */
   hears({ sessionId, update }: SessionNotification): boolean {
     if (sessionId !== this.id) return false;
-    if (this.#replaying) this.receipts.read(update);
+    const { host } = this.#launch;
+    if (this.#replay) host.replay(...this.#replay.read(update));
     else if (update.sessionUpdate === 'usage_update' && update.used > 0) {
-      // A context that halves was compacted, and a summary is no primer.
+      // The protocol has no word for compaction, but a context that halves has had one.
       const compacted = update.used < this.#mostContext / 2;
-      this.#primed &&= !compacted;
       this.#mostContext = compacted ? update.used : Math.max(update.used, this.#mostContext);
+      if (compacted) host.emit({ type: 'compaction', keeps: [PROMPT_ROW] });
+      host.emit({ type: 'context', used: update.used, window: update.size });
     }
-    return !this.#replaying;
+    return !this.#replay;
   }
 
   async open(): Promise<void> {
@@ -67,7 +70,7 @@ export class Conversation {
    * session again shows it. Where that cannot be done, the mail is sent again: a second copy beats none.
    */
   async check(): Promise<void> {
-    this.receipts.withdraw();
+    this.#launch.host.emit({ type: 'withdrawal' });
     const { loadSession, sessionCapabilities } = this.#capabilities;
     if (!loadSession) return;
     try {
@@ -94,7 +97,6 @@ export class Conversation {
   async #create(): Promise<void> {
     const request = this.#client.agent.request('session/new', this.#place);
     this.id = (await this.#step('the start of a session', request)).sessionId;
-    this.#primed = false;
     this.#announce();
   }
 
@@ -109,15 +111,15 @@ export class Conversation {
   }
 
   async #load(): Promise<void> {
-    this.#replaying = true;
-    this.receipts.begin();
+    const replay = new UpdateDecoder(this.#dialect);
+    this.#replay = replay;
     try {
       const request = this.#client.agent.request('session/load', { ...this.#place, sessionId: this.id });
       await this.#step('the loading of its session', request);
     } finally {
       await drained();
-      this.receipts.end(true);
-      this.#replaying = false;
+      this.#launch.host.replay(...replay.end(true).entries);
+      this.#replay = undefined;
     }
   }
 
@@ -131,7 +133,7 @@ export class Conversation {
 
   #announce(): void {
     const { host, cwd } = this.#launch;
-    host.observe({ type: 'session', id: this.id, cwd, transcript: this.transcript });
+    host.setSession({ id: this.id, cwd, transcript: this.transcript });
   }
 
   #step<T>(name: string, work: Promise<T>): Promise<T> {

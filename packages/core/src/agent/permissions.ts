@@ -1,16 +1,19 @@
 import { logError } from '../log.ts';
-import type { PermissionRequest } from '../tool.ts';
 import { abortable, deferred } from '../util/waiting.ts';
-import type { LaunchOptions } from './launch-options.ts';
+import type { PermissionRequest } from './host.ts';
+
+export type OnPermission = (
+  request: PermissionRequest & { agent: string },
+) => boolean | 'allow' | 'deny' | Promise<boolean | 'allow' | 'deny'>;
 
 /** One agent's permission requests. None is granted unless a callback or a person says so. */
 export class Permissions {
   readonly #agent: string;
-  readonly #callback: LaunchOptions['onPermission'];
+  readonly #callback: OnPermission | undefined;
   readonly #onChange: () => void;
   readonly #waiting = new Map<PermissionRequest, (allow: boolean) => void>();
 
-  constructor(agent: string, callback: LaunchOptions['onPermission'], onChange: () => void) {
+  constructor(agent: string, callback: OnPermission | undefined, onChange: () => void) {
     this.#agent = agent;
     this.#callback = callback;
     this.#onChange = onChange;

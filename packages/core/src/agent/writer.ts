@@ -1,12 +1,13 @@
 import type { Mailbox } from '../delivery/mailbox.ts';
 import type { FinishedTurn } from '../delivery/replies.ts';
 import { HcomError } from '../errors.ts';
-import type { Activity, NewEvent, Status } from '../events.ts';
+import type { Activity, NewEvent, Status, Usage } from '../events.ts';
 import type { Mail } from '../mail/message.ts';
+import { USER } from '../mail/names.ts';
 import { noteEdit } from '../store/collisions.ts';
 import {
   loadMail,
-  loadStates,
+  loadTriedStates,
   type MailState,
   type Move,
   moveMail,
@@ -20,19 +21,20 @@ import { publish } from '../store/subscriptions.ts';
 import { type Transaction, topics } from '../store/transaction.ts';
 import { coalesce } from '../util/coalesce.ts';
 
-type Entry = (tx: Transaction) => Promise<unknown>;
+type Write = (tx: Transaction) => Promise<unknown>;
 
 /** Thrown to roll back a claim on mail that someone else got to first. */
 const CONTESTED = new HcomError('conflict', 'The mail is no longer pending.');
 
-/** What one host has to write about one agent. Entries are kept, in order, until a write succeeds. */
-export class Ledger implements Mailbox {
+/** What one host has to write about one agent. Writes are kept, in order, until a write succeeds. */
+export class AgentWriter implements Mailbox {
   readonly #store: Store;
   readonly #name: string;
   readonly #onDisowned: () => void;
-  readonly #entries: (Entry | Move)[] = [];
+  readonly #writes: (Write | Move)[] = [];
   #writing = 0;
   #state: { status: Status; reason?: string } = { status: 'starting' };
+  #route: { route: string; reason: string } | undefined;
   #waiting: string | undefined;
   #storedReason: string | undefined;
 
@@ -40,7 +42,7 @@ export class Ledger implements Mailbox {
     const reason = this.#state.reason ?? this.#waiting;
     if (reason !== this.#storedReason) this.update({ reason: reason ?? null });
     this.#storedReason = reason;
-    if (this.#entries.length > 0) await this.#store.write((tx) => this.#writeEntries(tx));
+    if (this.#writes.length > 0) await this.#store.write((tx) => this.#writeAll(tx));
   });
 
   constructor(store: Store, name: string, onDisowned: () => void) {
@@ -49,12 +51,12 @@ export class Ledger implements Mailbox {
     this.#onDisowned = onDisowned;
   }
 
-  load(after: number): Promise<Mail[]> {
-    return this.#store.read((db) => loadMail(db, this.#name, { after }));
+  load(after: number, limit: number): Promise<Mail[]> {
+    return this.#store.read((db) => loadMail(db, this.#name, { after, limit }));
   }
 
-  states(): Promise<MailState[]> {
-    return this.#store.read((db) => loadStates(db, this.#name));
+  states(through: number): Promise<MailState[]> {
+    return this.#store.read((db) => loadTriedStates(db, this.#name, through));
   }
 
   async claim(move: Omit<Move, 'type'>, hops: number): Promise<boolean> {
@@ -76,20 +78,20 @@ export class Ledger implements Mailbox {
   move(move: Move): void {
     if (move.type !== 'delivered')
       this.#store.log.write(`${this.#name}: mail ${move.ids.join()} is ${move.type}`);
-    const last = this.#entries.length > this.#writing ? this.#entries.at(-1) : undefined;
+    const last = this.#writes.length > this.#writing ? this.#writes.at(-1) : undefined;
     // A batch gets its receipt all at once, and is written with one statement.
     if (typeof last === 'object' && last.type === 'delivered' && move.type === 'delivered')
       last.ids = [...last.ids, ...move.ids];
-    else this.#entries.push(move);
+    else this.#writes.push(move);
   }
 
   finish(turn: FinishedTurn): void {
-    this.#entries.push((tx) => settleRequests(tx, this.#name, turn));
+    this.#writes.push((tx) => settleRequests(tx, this.#name, turn));
   }
 
   prompted(): void {
     this.update({ hops: 0 });
-    this.#entries.push(async (tx) => {
+    this.#writes.push(async (tx) => {
       if ((await releaseParked(tx, this.#name)).length > 0)
         tx.ring(tx.backend.host, topics.changed(this.#name));
     });
@@ -99,26 +101,37 @@ export class Ledger implements Mailbox {
     this.#waiting = reason;
   }
 
-  setStatus(status: Status, reason?: string): void {
-    if (status === this.#state.status && reason === this.#state.reason) return;
+  reportOutage(description: string): void {
+    const text = `Mail for ${this.#name} is waiting, because ${description}. It is tried again by itself; \`hcom-grok retry ${this.#name}\` tries at once.`;
+    this.#writes.push((tx) => postNotice(tx, USER, text));
+  }
+
+  setRoute(route: string, reason: string): void {
+    if (route === this.#route?.route && reason === this.#route.reason) return;
+    this.#route = { route, reason };
+    this.update({ route, route_reason: reason });
+  }
+
+  /** Returns whether anything changed. */
+  setStatus(status: Status, reason?: string): boolean {
+    if (status === this.#state.status && reason === this.#state.reason) return false;
     // The reason is left out, since it can quote a command or the screen.
     this.#store.log.write(`${this.#name}: ${status}`);
     this.#state = { status, reason };
     this.update({ status });
     this.publish({ type: 'status', member: this.#name, status, reason });
+    return true;
   }
 
   record(activity: Activity): void {
     this.publish({ ...activity, member: this.#name });
-    if (activity.type === 'edit') this.#entries.push((tx) => noteEdit(tx, this.#name, activity.path));
-    if (activity.type !== 'turn' || !activity.usage) return;
-    // A count that the store refused would hold up every later write.
+    if (activity.type === 'edit') this.#writes.push((tx) => noteEdit(tx, this.#name, activity.path));
+  }
+
+  countTokens(usage: Usage): void {
     const whole = (count: number) => (Number.isSafeInteger(count) ? count : 0);
-    const [inputTokens, outputTokens] = [
-      whole(activity.usage.inputTokens),
-      whole(activity.usage.outputTokens),
-    ];
-    this.#entries.push((tx) =>
+    const [inputTokens, outputTokens] = [whole(usage.inputTokens), whole(usage.outputTokens)];
+    this.#writes.push((tx) =>
       tx.db
         .updateTable('members')
         .where('name', '=', this.#name)
@@ -132,15 +145,15 @@ export class Ledger implements Mailbox {
 
   /** A notice to the agent that rides with its next mail. */
   tellQuietly(text: string): void {
-    this.#entries.push((tx) => postNotice(tx, this.#name, text, { quiet: true }));
+    this.#writes.push((tx) => postNotice(tx, this.#name, text, { quiet: true }));
   }
 
   update(patch: MemberPatch): void {
-    this.#entries.push((tx) => updateMember(tx.db, this.#name, patch));
+    this.#writes.push((tx) => updateMember(tx.db, this.#name, patch));
   }
 
   publish(event: NewEvent): void {
-    this.#entries.push((tx) => publish(tx, [event]));
+    this.#writes.push((tx) => publish(tx, [event]));
   }
 
   /** The last write: the agent lists as stopped, and its name is free. */
@@ -148,7 +161,7 @@ export class Ledger implements Mailbox {
     this.setStatus('stopped', reason);
     this.#waiting = undefined;
     this.update({ host: null });
-    return this.flush().catch(() => this.#store.eventually((tx) => this.#writeEntries(tx)));
+    return this.flush().catch(() => this.#store.eventually((tx) => this.#writeAll(tx)));
   }
 
   async #move(tx: Transaction, move: Move): Promise<void> {
@@ -158,16 +171,16 @@ export class Ledger implements Mailbox {
       await failRequest(tx, { message_id: id, asked: this.#name }, `it was parked, because ${move.reason}`);
   }
 
-  /** The entries are taken inside the write, since one that seemed to fail may turn out to have committed. */
-  async #writeEntries(tx: Transaction): Promise<void> {
+  /** The writes are taken inside the write, since one that seemed to fail may turn out to have committed. */
+  async #writeAll(tx: Transaction): Promise<void> {
     await this.#fence(tx);
-    const entries = [...this.#entries];
-    this.#writing = entries.length;
+    const writes = [...this.#writes];
+    this.#writing = writes.length;
     tx.onCommit(() => {
-      this.#entries.splice(0, entries.length);
+      this.#writes.splice(0, writes.length);
       this.#writing = 0;
     });
-    for (const entry of entries) await (typeof entry === 'function' ? entry(tx) : this.#move(tx, entry));
+    for (const write of writes) await (typeof write === 'function' ? write(tx) : this.#move(tx, write));
   }
 
   #fence(tx: Transaction): Promise<void> {
