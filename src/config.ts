@@ -5,6 +5,7 @@ import { codeOf, type Env, HcomError, messageOf, readText, requireLazily } from 
 import { split } from 'shlex';
 import * as v from 'valibot';
 import { printableUrl, URL_RULE } from './database-url.ts';
+import { BUILT_IN_TOOLS, byTool } from './tools.ts';
 
 const text = v.pipe(v.string('must be text'), v.trim());
 const word = v.pipe(text, v.toLowerCase());
@@ -27,31 +28,18 @@ const SWITCH: Record<string, boolean> = {
   0: false,
 };
 
-/** The names of each tool's strategies. They stand here so that reading the config loads no adapter. */
-export const STRATEGIES = {
-  grok: ['auto', 'sentinel', 'attach', 'retrieval', 'full-text'],
-  claude: ['auto', 'hooks', 'retrieval'],
-  codex: ['auto', 'when-idle', 'retrieval'],
-  acp: ['auto', 'retrieval'],
-};
 const args = v.union(
   [v.array(v.string()), v.pipe(text, v.transform(split))],
   'must be a list of arguments, or one string of them',
 );
-const oneOf = (names: string[], ...also: string[]) =>
+const oneOf = (names: readonly string[], ...also: string[]) =>
   v.pipe(word, v.picklist([...names, ...also], `must be one of ${names.join(', ')}`));
 
 /** Each key takes its TOML type, or the same value as the text of an environment variable. */
 const KEYS = {
-  grok_args: args,
-  claude_args: args,
-  codex_args: args,
-  acp_args: args,
-  strategy: oneOf([...new Set(Object.values(STRATEGIES).flat())]),
-  grok_strategy: oneOf(STRATEGIES.grok, ''),
-  claude_strategy: oneOf(STRATEGIES.claude, ''),
-  codex_strategy: oneOf(STRATEGIES.codex, ''),
-  acp_strategy: oneOf(STRATEGIES.acp, ''),
+  ...byTool('_args', () => args),
+  strategy: oneOf([...new Set(Object.values(BUILT_IN_TOOLS).flatMap(({ strategies }) => strategies))]),
+  ...byTool('_strategy', ({ strategies }) => oneOf(strategies, '')),
   tag: v.pipe(word, v.regex(/^([a-z0-9][a-z0-9_-]{0,39})?$/, 'must be up to 40 letters, digits, - and _')),
   notes: text,
   auto_approve: v.pipe(
@@ -71,15 +59,9 @@ const KEYS = {
 export type Config = { [Key in keyof typeof KEYS]: v.InferOutput<(typeof KEYS)[Key]> };
 
 const DEFAULTS: Config = {
-  grok_args: [],
-  claude_args: [],
-  codex_args: [],
-  acp_args: [],
+  ...byTool('_args', () => []),
   strategy: 'auto',
-  grok_strategy: '',
-  claude_strategy: '',
-  codex_strategy: '',
-  acp_strategy: '',
+  ...byTool('_strategy', () => ''),
   tag: '',
   notes: '',
   auto_approve: true,
@@ -99,7 +81,7 @@ export interface LoadedConfig {
 
 export const homeOf = (env: Env): string => env.HOME || homedir();
 
-/** Reads `config.toml`, then lets each `HCOM_GROK_<KEY>` override it. It is fit to print: `url` has no password. */
+/** Reads `config.toml`, then lets each `HCOM_GROK_<KEY>` override it. The `url` has no password, so it is safe to print. */
 export function loadConfig(env: Env = process.env): LoadedConfig {
   const config = loadConfigWithPassword(env);
   return { ...config, values: { ...config.values, url: printableUrl(config.values.url) ?? '' } };

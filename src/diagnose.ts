@@ -13,10 +13,10 @@ import {
 } from '@hcom-grok/core';
 import { loadConfig } from './config.ts';
 import { type BusOptions, openBus, settingsFor } from './open-bus.ts';
-import { loadNamedTools } from './tools.ts';
+import { loadNamedTools, type ToolName } from './tools.ts';
 
 export interface Check {
-  name: 'grok' | 'claude' | 'codex' | 'hooks' | 'config' | 'store' | 'native modules' | 'log';
+  name: ToolName | 'hooks' | 'config' | 'store' | 'native modules' | 'log';
   /** Only `fail` keeps agents from talking. */
   state: 'ok' | 'warn' | 'fail';
   detail: string;
@@ -64,7 +64,7 @@ async function attempt(
   }
 }
 
-/** Those that are installed. With none, it is Grok, whose check says how to get it. */
+/** The tools that are installed. If there is none, Grok is checked, so that the result says how to get it. */
 async function toolsToCheck(env: Env): Promise<Tool[]> {
   const tools = await loadNamedTools();
   const installed = tools.filter((tool) => {

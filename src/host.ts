@@ -1,5 +1,5 @@
 import { runHostProcess } from '@hcom-grok/core';
-import { BUILT_IN_TOOLS } from './tools.ts';
+import { TOOL_LOADERS } from './tools.ts';
 
-await runHostProcess(BUILT_IN_TOOLS, process.argv[2]);
+await runHostProcess(TOOL_LOADERS, process.argv[2]);
 process.exit();

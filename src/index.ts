@@ -3,6 +3,7 @@ export type {
   AckPolicy,
   Activity,
   Agent,
+  AgentSpec,
   AgentState,
   AskOptions,
   Bus,
@@ -21,6 +22,8 @@ export type {
   Evidence,
   Exchange,
   Exit,
+  Flag,
+  FlagTable,
   Host,
   InboxMessage,
   InboxOptions,
@@ -35,8 +38,10 @@ export type {
   MemberInfo,
   Message,
   NumberedExchange,
+  ObjectReference,
   PermissionAnswer,
   PermissionRequest,
+  Reference,
   ResumeOptions,
   Screen,
   SendOptions,
@@ -46,6 +51,7 @@ export type {
   Step,
   Subscription,
   Tool,
+  ToolChoice,
   ToolUse,
   Trace,
   TranscriptRange,
@@ -57,6 +63,7 @@ export type {
 export {
   bodyTooLarge,
   CANNOT_SEND,
+  defineTool,
   describeEvent,
   EVENT_TYPES,
   explicit,
@@ -78,5 +85,6 @@ export { type Config, type LoadedConfig, loadConfig } from './config.ts';
 export { type Check, diagnose } from './diagnose.ts';
 export { joinPrimer } from './join-primer.ts';
 export { type BusOptions, killAgents, openBus } from './open-bus.ts';
+export { BUILT_IN_TOOLS, type BuiltInTool } from './tools.ts';
 export { readTranscriptFile } from './transcript-file.ts';
 export { waitForEvent } from './wait-for-event.ts';

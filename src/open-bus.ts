@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { Bus, type Env, HcomError, killWithoutStore, type Settings } from '@hcom-grok/core';
-import { type Config, homeOf, loadConfigWithPassword, STRATEGIES } from './config.ts';
+import { type Config, homeOf, loadConfigWithPassword } from './config.ts';
 import { printableUrl, URL_RULE } from './database-url.ts';
 import { findPrograms } from './install.ts';
-import { BUILT_IN_TOOLS } from './tools.ts';
+import { byTool, TOOL_LOADERS } from './tools.ts';
 
 export interface BusOptions {
   /** The store's folder. The default is `$HCOM_GROK_DIR`, or else `hcom` in Grok's home. */
@@ -23,11 +23,6 @@ function postgresAt(url: string): Settings['postgres'] {
   if (!location) throw new HcomError('invalid', `The url ${URL_RULE}.`);
   return { url, location };
 }
-
-const byTool = <Value>(get: (tool: keyof typeof STRATEGIES) => Value) =>
-  Object.fromEntries(
-    (Object.keys(STRATEGIES) as (keyof typeof STRATEGIES)[]).map((tool) => [tool, get(tool)]),
-  );
 
 export function settingsFor({ dir, url, env = process.env, config: overrides }: BusOptions): Settings {
   const programs = findPrograms();
@@ -53,14 +48,14 @@ export function settingsFor({ dir, url, env = process.env, config: overrides }: 
     tag: config.tag || undefined,
     strategy: config.strategy,
     terminal: config.terminal || undefined,
-    toolArgs: byTool((tool) => config[`${tool}_args`]),
-    toolStrategies: byTool((tool) => config[`${tool}_strategy`] || undefined),
+    toolArgs: byTool('', (_, tool) => config[`${tool}_args`]),
+    toolStrategies: byTool('', (_, tool) => config[`${tool}_strategy`] || undefined),
   };
 }
 
 /** Opens the bus that the CLI uses too, unless `dir` or `url` names another. End with `close()` or `await using`. */
 export async function openBus(options: BusOptions = {}): Promise<Bus> {
-  return Bus.open(settingsFor(options), BUILT_IN_TOOLS);
+  return Bus.open(settingsFor(options), TOOL_LOADERS);
 }
 
 /** `bus.kill` for when there is no bus yet. It ends this machine's agents even if the store will not open. */
@@ -69,7 +64,7 @@ export async function killAgents(
   options: BusOptions = {},
 ): Promise<string[]> {
   const settings = settingsFor(options);
-  return Bus.open(settings, BUILT_IN_TOOLS).then(
+  return Bus.open(settings, TOOL_LOADERS).then(
     (bus) => bus.kill(targets).finally(() => bus.close()),
     (error) => killWithoutStore(settings, [targets].flat(), error),
   );

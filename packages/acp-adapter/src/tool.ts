@@ -1,4 +1,4 @@
-import { HcomError, type Tool } from '@hcom-grok/core';
+import { defineTool, HcomError, type Tool } from '@hcom-grok/core';
 import * as v from 'valibot';
 import { HeadlessSession } from './session/headless-session.ts';
 import { STRATEGIES } from './strategies.ts';
@@ -20,27 +20,21 @@ const Options = v.strictObject({
 });
 
 /** Any agent that speaks the Agent Client Protocol on its standard streams, as a headless member. */
-export function acp(options: AcpAgentOptions): Tool {
+export const acp = defineTool('acp', (options: AcpAgentOptions): Tool => {
   if (!v.is(Options, options))
     throw new HcomError('invalid', 'An ACP agent needs a command, and takes a list of arguments.', {
       fix: "Write acp({ command: 'gemini', args: ['--acp'] }).",
     });
   return {
     name: 'acp',
-    options,
     headless: true,
     strategies: STRATEGIES,
     start: (launch) =>
-      HeadlessSession.start(
-        { ...options, args: [...(options.args ?? []), ...launch.defaultArgs, ...launch.args] },
-        launch,
-      ),
+      HeadlessSession.start({ ...options, args: [...(options.args ?? []), ...launch.args] }, launch),
     sessions: {
       // Only the running agent can say whether it still has a session.
       find: async (_id, _env, cwd) => (cwd === undefined ? undefined : { cwd }),
-      // Any of an unknown program's flags may be a restriction, so none is dropped.
-      mergeArgs: (saved, next) => (saved.join('\0') === next.join('\0') ? [...saved] : [...saved, ...next]),
     },
     readTranscript,
   };
-}
+});

@@ -1,4 +1,4 @@
-export { mergeResumeArgs } from './args/merge-resume-args.ts';
+export { mergeResumeArgs } from './args/flags.ts';
 export { auto, hook, hooks, prompt, retrieval, rewake, socket } from './strategies.ts';
 export { type ClaudeOptions, claude } from './tool.ts';
 export { parseTranscript, readTranscript } from './transcript.ts';

@@ -4,6 +4,7 @@ import {
   type Letter,
   overChannel,
   pointersBy,
+  stock,
   withRetrieval,
 } from '@hcom-grok/core';
 
@@ -62,10 +63,10 @@ function hookWhileBusy(): DeliveryStrategy {
 
 const everyRoute = () => [socket(), prompt(), rewake(), hookWhileBusy()];
 
-export const auto = (): DeliveryStrategy => withRetrieval('auto', everyRoute());
+export const auto = stock<DeliveryStrategy>(withRetrieval('auto', everyRoute()));
 
 /** Leaves the inbox socket alone. */
-export const hooks = (): DeliveryStrategy => withRetrieval('hooks', [prompt(), rewake(), hookWhileBusy()]);
+export const hooks = stock<DeliveryStrategy>(withRetrieval('hooks', [prompt(), rewake(), hookWhileBusy()]));
 
 /** Only pointers, which the agent follows with `hcom-grok read`. */
-export const retrieval = (): DeliveryStrategy => pointersBy(firstOf('retrieval', everyRoute()));
+export const retrieval = stock<DeliveryStrategy>(pointersBy(firstOf('retrieval', everyRoute())));

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { type Launch, Scratch, type Session, serveHooks, type Tool } from '@hcom-grok/core';
-import { mergeResumeArgs } from './args/merge-resume-args.ts';
+import { defineTool, type Launch, Scratch, type Session, serveHooks, type Tool } from '@hcom-grok/core';
+import { FLAGS } from './args/flags.ts';
 import { envInsideClaude, findClaude, stateFolder } from './home.ts';
 import { PID_VARIABLE } from './hooks/hook-handler.ts';
 import { prepareLaunch } from './launch/prepare.ts';
@@ -16,11 +16,11 @@ export interface ClaudeOptions {
 }
 
 /** Claude Code: the user's own TUI, or headless. */
-export function claude(options: ClaudeOptions = {}): Tool {
+export const claude = defineTool('claude', (options: ClaudeOptions = {}): Tool => {
   const { command = 'claude' } = options;
   return {
     name: 'claude',
-    options,
+    flags: FLAGS,
     strategies: [auto(), hooks(), retrieval()],
     primer:
       'Claude Code may present mail as a message from another Claude session. Answer it with hcom-grok all the same: SendMessage does not reach this bus.',
@@ -30,11 +30,10 @@ export function claude(options: ClaudeOptions = {}): Tool {
     sessions: {
       find: async (id, env, lastCwd) =>
         findSession(id, await envInsideClaude(command, env, lastCwd), lastCwd),
-      mergeArgs: mergeResumeArgs,
     },
     readTranscript,
   };
-}
+});
 
 async function start(command: string, launch: Launch): Promise<Session> {
   const prepared = await prepareLaunch(command, launch);

@@ -1,8 +1,7 @@
-import fc from 'fast-check';
+import { mergeArgs, parseArgs } from '@hcom-grok/core';
 import { mergeResumeArgs } from 'hcom-grok/claude';
 import { expect, test } from 'vitest';
-import { launchArgs } from '../src/args/launch-args.ts';
-import { formatArgs, parseArgs } from '../src/args/parse-args.ts';
+import { FLAGS } from '../src/args/flags.ts';
 import { whyInboxHolds } from '../src/launch/settings.ts';
 
 const words = (line) => line.split(' ').filter(Boolean);
@@ -27,39 +26,10 @@ test.for(['-p hi', '-cp', '--bare', 'mcp list', '--resume x', '--output-format=j
 );
 
 test('a launch puts its arguments over the configured ones, and a fork drops those that chose a session', () => {
-  const launch = { defaultArgs: words('--model a --effort low -w'), args: words('--model b -- -p') };
-  const format = (origin) => formatArgs(launchArgs({ ...launch, origin })).join(' ');
-  expect(format({ type: 'new' })).toBe('--effort low -w --model b -- -p');
-  expect(format({ type: 'fork', sessionId: 'S' })).toBe(
-    '--effort low --resume=S --fork-session --model b -- -p',
-  );
-});
-
-test('merging settles after one round, and never loses a denial', () => {
-  const piece = fc.constantFrom(
-    ...[
-      '--model a',
-      '--model=b',
-      '--disallowedTools A',
-      '--disallowed-tools B C',
-      '--add-dir x y',
-      '--verbose',
-      '-d',
-    ],
-  );
-  const line = fc.array(piece).map((pieces) => pieces.flatMap(words));
-  const denied = (args) =>
-    new Set(
-      parseArgs(args).options.flatMap(({ name, values }) => (name === '--disallowedTools' ? values : [])),
-    );
-  fc.assert(
-    fc.property(line, line, (saved, next) => {
-      const merged = mergeResumeArgs(saved, next);
-      expect(mergeResumeArgs(merged, next)).toEqual(merged);
-      expect(denied(merged)).toEqual(denied([...saved, ...next]));
-    }),
-    { seed: 1 },
-  );
+  const merged = (kind) =>
+    mergeArgs(FLAGS, words('--model a --effort low -w'), words('--model b -- -p'), kind).join(' ');
+  expect(merged('defaults')).toBe('--effort low -w --model b -- -p');
+  expect(merged('defaults-on-resume')).toBe('--effort low --model b -- -p');
 });
 
 test.for([
@@ -80,5 +50,5 @@ test.for([
     true,
   ],
 ])('with `%s` and %j, the inbox holds: %s', ([args, layers, holds]) => {
-  expect(whyInboxHolds(parseArgs(words(args)), layers) !== undefined).toBe(holds);
+  expect(whyInboxHolds(parseArgs(FLAGS, words(args)), layers) !== undefined).toBe(holds);
 });

@@ -1,4 +1,4 @@
-export { mergeResumeArgs } from './args/merge-resume-args.ts';
+export { mergeResumeArgs } from './args/flags.ts';
 export { auto, history, holdsMention, prompt, retrieval, whenIdle } from './strategies.ts';
 export { type CodexOptions, codex } from './tool.ts';
 export { parseTranscript, readTranscript } from './transcript.ts';

@@ -1,4 +1,4 @@
-import { type DeliveryStrategy, overChannel, pointersBy, withRetrieval } from '@hcom-grok/core';
+import { type DeliveryStrategy, overChannel, pointersBy, stock, withRetrieval } from '@hcom-grok/core';
 
 /** Starts a turn with the text as its prompt, which the TUI shows. Open while the agent is idle. */
 export const PROMPT = 'prompt';
@@ -17,18 +17,15 @@ export const prompt = (): DeliveryStrategy =>
 /** Mid-turn, this waits for the model's next step. A prompt would throw away the call under way. */
 export const history = (): DeliveryStrategy => overChannel(HISTORY, SIZE);
 
-export const auto = (): DeliveryStrategy => withRetrieval('auto', [prompt(), history()]);
+export const auto = stock<DeliveryStrategy>(withRetrieval('auto', [prompt(), history()]));
 
 /** Never joins a turn. */
-export function whenIdle(): DeliveryStrategy {
-  const anyTime = auto();
-  return {
-    ...anyTime,
-    name: 'when-idle',
-    next: (agent, letters) =>
-      agent.status === 'busy' ? { type: 'wait', reason: 'the agent is busy' } : anyTime.next(agent, letters),
-  };
-}
+export const whenIdle = stock<DeliveryStrategy>({
+  ...auto(),
+  name: 'when-idle',
+  next: (agent, letters) =>
+    agent.status === 'busy' ? { type: 'wait', reason: 'the agent is busy' } : auto().next(agent, letters),
+});
 
 /** Sends pointers alone, and the agent fetches each body with `hcom-grok read`. */
-export const retrieval = (): DeliveryStrategy => pointersBy(auto());
+export const retrieval = stock<DeliveryStrategy>(pointersBy(auto()));

@@ -1,6 +1,6 @@
-import { HcomError, type Tool } from '@hcom-grok/core';
+import { defineTool, HcomError, type Tool } from '@hcom-grok/core';
 import * as v from 'valibot';
-import { mergeResumeArgs } from './args/merge-resume-args.ts';
+import { FLAGS } from './args/flags.ts';
 import { codexHome, findCodex } from './home.ts';
 import { findSession } from './records/rollouts.ts';
 import { start } from './session/start.ts';
@@ -15,7 +15,7 @@ export interface CodexOptions {
 const Options = v.strictObject({ command: v.optional(v.pipe(v.string(), v.nonEmpty()), 'codex') });
 
 /** Codex, on an app-server of its own: in its real TUI, or headless. */
-export function codex(options: CodexOptions = {}): Tool {
+export const codex = defineTool('codex', (options: CodexOptions = {}): Tool => {
   const parsed = v.safeParse(Options, options);
   if (!parsed.success)
     throw new HcomError('invalid', 'codex() takes only `command`, the name or path of the program.', {
@@ -24,7 +24,7 @@ export function codex(options: CodexOptions = {}): Tool {
   const { command } = parsed.output;
   return {
     name: 'codex',
-    options,
+    flags: FLAGS,
     strategies: [auto(), whenIdle(), retrieval()],
     locate: (env) => findCodex(command, env),
     tested: { oldest: '0.177.4', newest: '0.177.4' },
@@ -35,8 +35,7 @@ export function codex(options: CodexOptions = {}): Tool {
         // A rollout's header names the folder that it began in.
         return found && { ...found, cwd: lastCwd ?? found.cwd };
       },
-      mergeArgs: mergeResumeArgs,
     },
     readTranscript,
   };
-}
+});

@@ -1,16 +1,16 @@
+import { mergeArgs } from '@hcom-grok/core';
 import fc from 'fast-check';
 import { codex, mergeResumeArgs } from 'hcom-grok/codex';
 import { describe, expect, test } from 'vitest';
-import { formatArgs, parseArgs } from '../src/args/parse-args.ts';
+import { FLAGS } from '../src/args/flags.ts';
 import { planArgs } from '../src/launch/plan.ts';
 import { publicSettings } from '../src/launch/profile.ts';
 import { inlineToml, tableOf } from '../src/launch/table.ts';
 
 const words = (line) => line.split(' ').filter(Boolean);
-const plan = (line, more) =>
+const plan = (line, { defaults = [], ...more }) =>
   planArgs({
-    args: words(line),
-    defaultArgs: [],
+    args: mergeArgs(FLAGS, defaults, words(line), 'defaults'),
     cwd: '/p',
     origin: { type: 'new' },
     terminal: 'hidden',
@@ -36,15 +36,6 @@ describe('mergeResumeArgs', () => {
   });
 });
 
-test('any prompt and any value come back from their own formatting', () => {
-  const text = fc.oneof(fc.string(), fc.constantFrom('--yolo', 'exec', 'resume', '=x', '--'));
-  const property = fc.property(text, text, (value, prompt) => {
-    const args = { options: [{ name: 'model', value }], unknown: [], operands: [prompt] };
-    expect(parseArgs(formatArgs(args))).toEqual(args);
-  });
-  fc.assert(property, { seed: 1 });
-});
-
 describe('planArgs', () => {
   test('permissions go to the server and not to the TUI, and a flag beats -c', () => {
     const origin = { type: 'fork', sessionId: 'ID' };
@@ -55,7 +46,7 @@ describe('planArgs', () => {
   });
 
   test('the command line beats the configured arguments', () => {
-    const { settings } = plan('-s read-only', { defaultArgs: ['--yolo', '--search'] });
+    const { settings } = plan('-s read-only', { defaults: ['--yolo', '--search'] });
     expect(tableOf(settings)).toEqual({ sandbox_mode: 'read-only', web_search: 'live' });
   });
 

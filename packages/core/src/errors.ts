@@ -21,6 +21,8 @@ export interface HcomErrorOptions extends ErrorOptions {
   fix?: string;
 }
 
+const BRAND = Symbol.for('hcom-grok.error');
+
 /** Every failure of this library. The message is one line: the problem, then the fix. */
 export class HcomError extends Error {
   override readonly name = 'HcomError';
@@ -35,6 +37,14 @@ export class HcomError extends Error {
     this.code = code;
     this.problem = problem;
     this.fix = fix;
+    Object.defineProperty(this, BRAND, { value: true });
+  }
+
+  /** The CLI bundles its own copy of this class, and must still recognise the errors of a user's module. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a subclass inherits this method, and must match only itself
+    if (this !== HcomError) return Function.prototype[Symbol.hasInstance].call(this, value);
+    return value instanceof Error && BRAND in value;
   }
 }
 

@@ -1,4 +1,4 @@
-import type { Env, Tool } from './tool.ts';
+export type Env = Readonly<Record<string, string | undefined>>;
 
 export interface PostgresSettings {
   /** It may hold a password, so it is never printed, logged or put in an argument list. */
@@ -31,6 +31,3 @@ export interface Settings {
   /** Default arguments, by tool name. */
   toolArgs: Readonly<Record<string, readonly string[]>>;
 }
-
-/** Makes a built-in tool from its name and its `options`. */
-export type ToolLoaders = Readonly<Record<string, (options: never) => Promise<Tool>>>;

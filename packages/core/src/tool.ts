@@ -1,18 +1,23 @@
 import type { Host, Session } from './agent/host.ts';
 import type { AckPolicy } from './delivery/ack-policy.ts';
 import type { DeliveryStrategy } from './delivery/strategy.ts';
+import type { FlagTable } from './flags/table.ts';
+import type { Env } from './settings.ts';
 import type { UserTerminal } from './terminal/user-terminal.ts';
 import type { NumberedExchange, TranscriptRange } from './transcript/exchange.ts';
 
 export type * from './agent/host.ts';
 
-export type Env = Readonly<Record<string, string | undefined>>;
+export type { Env };
 
-/** All that is particular to one agent program. */
+/** Makes each built-in tool from its options, by name. */
+export type ToolLoaders = Readonly<Record<string, (options: never) => Promise<Tool>>>;
+
+/** An adapter: everything that is specific to one agent program. */
 export interface Tool {
   readonly name: string;
-  /** JSON from which another process can make this tool again: what its factory function was given. */
-  readonly options?: unknown;
+  /** Its command line. Without a table no argument is checked, and a merge keeps every word. */
+  readonly flags?: FlagTable;
   /** The strategies that can be chosen by name. The first is the default. */
   readonly strategies: readonly [DeliveryStrategy, ...DeliveryStrategy[]];
   /** The default is `onReceipt`. */
@@ -35,10 +40,11 @@ export interface Tool {
 
   /** A tool without this cannot be resumed or forked. */
   readonly sessions?: {
-    /** Where a saved session ran and where its transcript is, or undefined if there is no such session. `lastCwd` is where the bus last saw it. */
+    /**
+     * Where a saved session ran and where its transcript is, or undefined if there is no such session.
+     * `lastCwd` is where the bus last saw it.
+     */
     find(id: string, env: Env, lastCwd?: string): Promise<{ cwd: string; transcript?: string } | undefined>;
-    /** The user's arguments for a resume or a fork, from those of the last launch and any new ones. Pure. */
-    mergeArgs(saved: readonly string[], next: readonly string[]): string[];
   };
   readTranscript?(file: string, range: TranscriptRange): Promise<NumberedExchange[]>;
 }
@@ -48,10 +54,8 @@ export interface Launch {
   readonly cwd: string;
   /** The whole environment, with the agent's identity, and `hcom-grok` on its PATH. */
   readonly env: Env;
-  /** The user's arguments for the tool. */
+  /** The arguments for the tool. The config's, the saved ones and the new ones are already merged and checked. */
   readonly args: readonly string[];
-  /** Arguments from the user's config. Those in `args` win. */
-  readonly defaultArgs: readonly string[];
   readonly primer: string;
   readonly origin: { type: 'new' } | { type: 'resume' | 'fork'; sessionId: string };
   /** The person's terminal; `hidden` for one that nobody sits at; undefined for headless. */

@@ -1,4 +1,4 @@
-export { mergeResumeArgs } from './args/merge-resume-args.ts';
+export { mergeResumeArgs } from './args/flags.ts';
 export { type Composer, readComposer } from './composer/read-composer.ts';
 export { findGrok, grokHome } from './home.ts';
 export type { HookState } from './hooks/hook-file.ts';

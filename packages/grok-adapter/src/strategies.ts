@@ -4,6 +4,7 @@ import {
   firstOf,
   overChannel,
   pointersBy,
+  stock,
   withRetrieval,
 } from '@hcom-grok/core';
 import { sendsAsShown } from './composer/read-composer.ts';
@@ -89,16 +90,16 @@ const unlessAttached = (strategy: DeliveryStrategy): DeliveryStrategy => ({
 const BEST_FIRST = [prompt, interject, attachment, unlessAttached(stopHook), toolHook];
 
 /** The best route that is safe for this launch and this body. The default. */
-export const auto = (): DeliveryStrategy => withRetrieval('auto', BEST_FIRST);
+export const auto = stock<DeliveryStrategy>(withRetrieval('auto', BEST_FIRST));
 
 /** ACP, with no keystrokes. A launch that cannot attach is refused. */
-export const attach = (): DeliveryStrategy => withRetrieval('attach', ATTACHED);
+export const attach = stock<DeliveryStrategy>(withRetrieval('attach', ATTACHED));
 
 /** Types a fixed phrase to start a turn, and hands over the mail when that turn ends. */
-export const sentinel = (): DeliveryStrategy => withRetrieval('sentinel', [stopHook]);
+export const sentinel = stock<DeliveryStrategy>(withRetrieval('sentinel', [stopHook]));
 
 /** Sends only pointers, and the agent reads each message with its shell tool. */
-export const retrieval = (): DeliveryStrategy => pointersBy(firstOf('auto', BEST_FIRST));
+export const retrieval = stock<DeliveryStrategy>(pointersBy(firstOf('auto', BEST_FIRST)));
 
 /** Pastes a short, plain message as the prompt. Anything else goes by the sentinel. */
-export const fullText = (): DeliveryStrategy => withRetrieval('full-text', [paste, stopHook]);
+export const fullText = stock<DeliveryStrategy>(withRetrieval('full-text', [paste, stopHook]));

@@ -1,5 +1,5 @@
-import type { Session, Tool } from '@hcom-grok/core';
-import { mergeResumeArgs } from './args/merge-resume-args.ts';
+import { defineTool, type Session, type Tool } from '@hcom-grok/core';
+import { FLAGS } from './args/flags.ts';
 import { findGrok, grokHome } from './home.ts';
 import { moveSession } from './launch/move-session.ts';
 import { type GrokLaunch, prepareLaunch, withoutParentGrok } from './launch/prepare.ts';
@@ -17,11 +17,11 @@ export interface GrokOptions {
 }
 
 /** xAI's Grok Build. */
-export function grok(options: GrokOptions = {}): Tool {
+export const grok = defineTool('grok', (options: GrokOptions = {}): Tool => {
   const { command = 'grok' } = options;
   return {
     name: 'grok',
-    options,
+    flags: FLAGS,
     strategies: [auto(), attach(), sentinel(), retrieval(), fullText()],
     primer: SENTINEL_PRIMER,
     locate: (env) => findGrok(command, env),
@@ -42,11 +42,10 @@ export function grok(options: GrokOptions = {}): Tool {
     sessions: {
       find: async (id, env, lastCwd) =>
         findSession(id, await grokHome(withoutParentGrok(env), command, lastCwd)),
-      mergeArgs: mergeResumeArgs,
     },
     readTranscript,
   };
-}
+});
 
 function open(launch: GrokLaunch): Promise<Session> {
   const { kind, reason } = launch.mode;

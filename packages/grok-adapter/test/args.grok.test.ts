@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { findFlag } from '@hcom-grok/core';
 import { createLab, GROK_VERSIONS, installGrok, type Lab } from '@hcom-grok/testkit';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { FLAGS, findFlag, SUBCOMMANDS } from '../src/args/flags.ts';
-import { mergeResumeArgs } from '../src/args/merge-resume-args.ts';
+import { FLAGS, mergeResumeArgs } from '../src/args/flags.ts';
 import { openGrok } from './grok-terminal.ts';
 
 describe.each(GROK_VERSIONS)('Grok %s', (version) => {
@@ -26,18 +26,21 @@ describe.each(GROK_VERSIONS)('Grok %s', (version) => {
     for (const entry of entries) {
       const [, short, name, value] = /^ +(?:(-\w), )?(--[\w-]+)(?: ([<[]))?/.exec(entry);
       const aliases = [short, /alias(?:es)?: (--[\w-]+)/.exec(entry)?.[1]].filter(Boolean);
-      expect(findFlag(name), name).toMatchObject({
+      expect(findFlag(FLAGS, name), name).toMatchObject({
         name,
         value: { '<': 'required', '[': 'optional' }[value] ?? 'none',
         aliases: expect.arrayContaining(aliases),
       });
     }
-    expect([...SUBCOMMANDS]).toEqual(expect.arrayContaining(commands.match(/(?<=^ {2})[\w-]+/gm)));
+    expect(Object.keys(FLAGS.subcommands)).toEqual(
+      expect.arrayContaining(commands.match(/(?<=^ {2})[\w-]+/gm)),
+    );
   });
 
   test('every spelling in the table takes a value as the table says, hidden ones too', async () => {
-    for (const { name, aliases, value, scope } of FLAGS) {
-      if (scope === 'info' || (name === '--memory-flush' && version === '1.0.5')) continue;
+    for (const { name, aliases, value } of FLAGS.flags) {
+      if (['--help', '--version'].includes(name) || (name === '--memory-flush' && version === '1.0.5'))
+        continue;
       for (const spelling of [name, ...aliases].filter((word) => word.startsWith('--'))) {
         // Each of these stops in the argument parser, before Grok starts.
         const [args, complaint] = {

@@ -1,13 +1,13 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { explicit, primer } from '@hcom-grok/core';
-import { addHooks, attach, auto, grok, hookStatus, removeHooks, sentinel } from 'hcom-grok/grok';
+import { explicit, parseArgs, primer } from '@hcom-grok/core';
+import { addHooks, attach, auto, grok, hookStatus, removeHooks, SENTINEL, sentinel } from 'hcom-grok/grok';
 import { createLab } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
-import { parseArgs } from '../src/args/parse-args.ts';
+import { FLAGS } from '../src/args/flags.ts';
 import { promptWouldAlter } from '../src/hazards.ts';
 import { parseHook } from '../src/hooks/payload.ts';
-import { chooseMode, effectiveArgs } from '../src/launch/plan.ts';
+import { chooseMode } from '../src/launch/plan.ts';
 import { readPolicy, requireSystemInstall, requireWritableStore } from '../src/launch/policy.ts';
 
 test('the primer fits 1,700 bytes, with the longest name and an ack policy’s line', () => {
@@ -30,7 +30,7 @@ test.each([
 
 describe('the mode', () => {
   const mode = (args, { terminal, strategy = auto(), sandbox } = {}) =>
-    chooseMode({ terminal, strategy, env: {} }, parseArgs(args), { sandbox }).kind;
+    chooseMode({ terminal, strategy, env: {} }, parseArgs(FLAGS, args), { sandbox }).kind;
 
   test('is the best that keeps every flag', () => {
     expect(mode(['-m', 'x', 'a prompt'])).toBe('shared');
@@ -41,14 +41,6 @@ describe('the mode', () => {
     expect(mode([], { sandbox: 'workspace' })).toBe('sentinel');
     expect(mode([], { strategy: sentinel() })).toBe('sentinel');
     expect(() => mode([], { sandbox: 'workspace', strategy: attach() })).toThrow(/sandbox "workspace"/);
-  });
-
-  test('sees flags over the config, whose denials still hold', () => {
-    const words = effectiveArgs({
-      defaultArgs: ['-m', 'a', '--yolo', '--deny', 'X'],
-      args: ['--model=b', '--permission-mode', 'plan', '--deny', 'Y'],
-    }).flatMap((arg) => arg.words);
-    expect(words).toEqual(['--deny', 'X', '--model=b', '--permission-mode', 'plan', '--deny', 'Y']);
   });
 
   test('sees a sandbox and an ask rule in Grok’s config, as Windows saves it', async () => {

@@ -26,7 +26,7 @@ export function memoryTool(options: MemoryToolOptions = {}): MemoryTool {
       agents.set(launch.name, agent);
       return agent;
     },
-    sessions: { find: async (id) => sessions.get(id), mergeArgs: (saved, next) => [...saved, ...next] },
+    sessions: { find: async (id) => sessions.get(id) },
     agent(name) {
       const agent = agents.get(name);
       if (!agent) throw new Error(`No agent named "${name}" was launched with this tool.`);

@@ -1,6 +1,5 @@
-import { type Env, HcomError, type Launch } from '@hcom-grok/core';
-import { launchArgs } from '../args/launch-args.ts';
-import { type Args, formatArgs } from '../args/parse-args.ts';
+import { type Args, type Env, formatArgs, HcomError, type Launch, parseArgs } from '@hcom-grok/core';
+import { FLAGS } from '../args/flags.ts';
 import { envInsideClaude, findClaude, withoutParentClaude } from '../home.ts';
 import { installPlugin } from '../hooks/install.ts';
 import { REWAKE_VARIABLE } from '../hooks/rewake.ts';
@@ -22,6 +21,11 @@ export interface Setup {
   warning: string;
 }
 
+function sessionFlags(origin: Launch['origin']): string[] {
+  if (origin.type === 'new') return [];
+  return [`--resume=${origin.sessionId}`, ...(origin.type === 'fork' ? ['--fork-session'] : [])];
+}
+
 export async function prepareLaunch(command: string, launch: Launch): Promise<Setup> {
   const { origin } = launch;
   const env = { ...withoutParentClaude(launch.env), [REWAKE_VARIABLE]: undefined };
@@ -29,7 +33,7 @@ export async function prepareLaunch(command: string, launch: Launch): Promise<Se
   const insideEnv = await envInsideClaude(command, env, launch.cwd);
   // Claude refuses to resume a session that never had a prompt, and a new one is the same thing.
   const empty = origin.type !== 'new' && !(await findSession(origin.sessionId, insideEnv));
-  const args = launchArgs(launch, empty);
+  const args = parseArgs(FLAGS, [...(empty ? [] : sessionFlags(origin)), ...launch.args]);
   const layers = readSettings(args, launch.cwd, insideEnv).toReversed();
   if (layers.find((layer) => layer.disableAllHooks !== undefined)?.disableAllHooks)
     throw new HcomError('config', "Claude Code's settings have disableAllHooks, and mail depends on hooks.", {
@@ -46,7 +50,7 @@ export async function prepareLaunch(command: string, launch: Launch): Promise<Se
     env,
     insideEnv,
     warning,
-    prompt: args.prompt,
-    flags: ['--plugin-dir', installPlugin(env), ...formatArgs({ ...args, prompt: [] })],
+    prompt: args.operands,
+    flags: ['--plugin-dir', installPlugin(env), ...formatArgs(FLAGS, { ...args, operands: [] })],
   };
 }

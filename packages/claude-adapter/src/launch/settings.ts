@@ -1,7 +1,6 @@
 import { join, resolve } from 'node:path';
-import { type Env, isFile, parseJson, readText } from '@hcom-grok/core';
+import { type Args, type Env, flagValue, hasFlag, isFile, parseJson, readText } from '@hcom-grok/core';
 import * as v from 'valibot';
-import { type Args, lastOption } from '../args/parse-args.ts';
 import { claudeHome } from '../home.ts';
 
 const Layer = v.object({
@@ -19,13 +18,13 @@ export const contents = (path: string) => (isFile(path) && readText(path)) || ''
 
 /** The settings that this launch loads, weakest first. They are only ever read. */
 export function readSettings(args: Args, cwd: string, env: Env): SettingsLayer[] {
-  const sources = lastOption(args, '--setting-sources')?.values[0] ?? 'user,project,local';
+  const sources = flagValue(args, '--setting-sources') ?? 'user,project,local';
   const files = Object.entries({
     user: join(claudeHome(env), 'settings.json'),
     project: join(cwd, '.claude', 'settings.json'),
     local: join(cwd, '.claude', 'settings.local.json'),
-  }).filter(([source]) => sources.includes(source) && !lastOption(args, '--restricted'));
-  const given = lastOption(args, '--settings')?.values[0]?.trim() ?? '{}';
+  }).filter(([source]) => sources.includes(source) && !hasFlag(args, '--restricted'));
+  const given = flagValue(args, '--settings')?.trim() ?? '{}';
   return [
     ...files.map(([source, path]) => ({ ...parseJson(Layer, contents(path)), own: source === 'user' })),
     { ...parseJson(Layer, given.startsWith('{') ? given : contents(resolve(cwd, given))), own: true },
@@ -48,7 +47,7 @@ export function whyInboxHolds(
   if (layers.some(({ own, crossSessionInbound }) => own && crossSessionInbound)) return;
   const modes = [
     seenMode,
-    lastOption(args, '--permission-mode')?.values[0],
+    flagValue(args, '--permission-mode'),
     ...layers.map(({ permissions }) => permissions?.defaultMode),
   ];
   if (

@@ -1,31 +1,22 @@
 import type { Command } from 'commander';
 import {
   type Agent,
+  BUILT_IN_TOOLS,
   type Bus,
   CANNOT_SEND,
   type Exit,
   HcomError,
   type LaunchOptions,
-  type Tool,
 } from 'hcom-grok';
 import { closeOnSignal, define, type Invocation, usage, withBus } from '../invocation.ts';
 import { printJson, printLines, warn } from '../output.ts';
 
-interface LaunchFlags extends Pick<LaunchOptions, 'name' | 'tag' | 'headless' | 'strategy'> {
+interface LaunchFlags extends Pick<LaunchOptions, 'name' | 'tag' | 'headless'> {
+  strategy?: string;
   dir?: string;
   terminal?: string;
   json?: boolean;
 }
-
-const TOOLS: Record<string, { title: string; alias?: string; load(): Promise<Tool> }> = {
-  grok: {
-    title: 'Grok Build',
-    alias: 'grok-build',
-    load: async () => (await import('hcom-grok/grok')).grok(),
-  },
-  claude: { title: 'Claude Code', load: async () => (await import('hcom-grok/claude')).claude() },
-  codex: { title: 'Codex', load: async () => (await import('hcom-grok/codex')).codex() },
-};
 
 function withLaunchFlags({ literal }: Invocation, command: Command): Command {
   literal.add(command);
@@ -35,7 +26,10 @@ function withLaunchFlags({ literal }: Invocation, command: Command): Command {
     .option('--dir <folder>', 'the folder that it works in')
     .option('--headless', 'no terminal: return once it is ready')
     .option('--terminal <where>', 'here, tmux, hidden, or a command that opens a window')
-    .option('--strategy <name>', "how mail gets in: auto, retrieval, or one of the tool's own")
+    .option(
+      '--strategy <name>',
+      "how mail gets in: auto, retrieval, one of the tool's own, or a module such as ./file.js",
+    )
     .option('--json', 'print the new members as `list --json` does');
 }
 
@@ -43,7 +37,8 @@ export function addLaunchCommands(invocation: Invocation): void {
   const { program, count = 1 } = invocation;
   const toolArgs = (args: string[]) => (invocation.verbatim ? [...args, '--', ...invocation.verbatim] : args);
 
-  for (const [name, { title, alias, load }] of Object.entries(TOOLS)) {
+  for (const [name, { title, alias }] of Object.entries(BUILT_IN_TOOLS)) {
+    if (!title) continue;
     const examples = [`${name} --name nova`, `3 ${name} --headless --tag workers`];
     const command = define(
       program,
@@ -57,8 +52,8 @@ export function addLaunchCommands(invocation: Invocation): void {
       .usage(`[options] [arguments for ${title}...]`)
       .allowUnknownOption()
       .action((args: string[], flags: LaunchFlags) =>
-        start(invocation, flags, async (bus, options) =>
-          bus.launchMany(count, await load(), { ...options, args: toolArgs(args) }),
+        start(invocation, flags, (bus, options) =>
+          bus.launchMany(count, { use: name }, { ...options, args: toolArgs(args) }),
         ),
       );
   }
@@ -73,8 +68,8 @@ export function addLaunchCommands(invocation: Invocation): void {
       const [command, ...args] = invocation.verbatim ?? [];
       if (!command || stray.length > 0)
         throw usage("Put the agent's command after --, as in `hcom-grok acp -- gemini --acp`.");
-      return start(invocation, { ...flags, headless: true }, async (bus, options) =>
-        bus.launchMany(count, (await import('hcom-grok/acp')).acp({ command, args, authMethod }), options),
+      return start(invocation, { ...flags, headless: true }, (bus, options) =>
+        bus.launchMany(count, { use: 'acp', options: { command, args, authMethod } }, options),
       );
     });
 
@@ -101,16 +96,20 @@ function start(
   { name, tag, dir, headless = false, terminal, strategy, json }: LaunchFlags,
   launch: (bus: Bus, options: LaunchOptions) => Promise<Agent[]>,
 ): Promise<void> {
-  const options = { name, tag, cwd: dir, headless, terminal, strategy };
+  const options = { name, tag, cwd: dir, headless, terminal, strategy, detached: 'auto' } as const;
   return withBus(async (bus) => {
-    const alone = (invocation.count ?? 1) === 1;
-    const spare = alone && !headless && !bus.insideAgent && process.stdin.isTTY && process.stdout.isTTY;
-    if (terminal === 'here' || (terminal === undefined && spare)) {
-      closeOnSignal(bus);
-      invocation.exitCode = await exitCodeOf(launch(bus, { ...options, terminal: 'here' }));
+    closeOnSignal(bus);
+    let agents: Agent[];
+    try {
+      agents = await launch(bus, options);
+    } catch (error) {
+      invocation.exitCode = earlyExitCode(error);
       return;
     }
-    const agents = await launch(bus, { ...options, detached: true });
+    if (agents[0]?.local) {
+      invocation.exitCode = (await agents[0].exited()).code ?? 0;
+      return;
+    }
     const members = await Promise.all(agents.map((agent) => agent.info()));
     for (const { name, routeReason } of members)
       if (routeReason?.startsWith(CANNOT_SEND)) warn(`${name}: ${routeReason}`);
@@ -119,14 +118,11 @@ function start(
   });
 }
 
-async function exitCodeOf(launching: Promise<Agent[]>): Promise<number> {
-  try {
-    const [agent] = await launching;
-    return (await agent?.exited())?.code ?? 0;
-  } catch (error) {
-    const code = error instanceof HcomError ? (error.cause as Partial<Exit> | undefined)?.code : undefined;
-    if (typeof code !== 'number') throw error;
-    if (code !== 0) warn((error as HcomError).message);
-    return code;
-  }
+/** The exit code of a tool that ended in this terminal before it was ready. Any other error is thrown again. */
+function earlyExitCode(error: unknown): number {
+  if (!(error instanceof HcomError)) throw error;
+  const code = (error.cause as Partial<Exit> | undefined)?.code;
+  if (typeof code !== 'number') throw error;
+  if (code !== 0) warn(error.message);
+  return code;
 }

@@ -1,57 +1,76 @@
-export interface Flag {
-  short?: string;
-  takesValue?: true;
-  /** It is about one launch, so a resume does not repeat it. */
-  once?: true;
-  /** Why it cannot be used here, and what to do. */
-  refused?: string;
-  /** The app-server has no setting that stands for it. */
-  terminalOnly?: true;
-}
+import {
+  type Flag,
+  type FlagTable,
+  flagRows,
+  mergeArgs,
+  type Refusal,
+  refusedSubcommands,
+} from '@hcom-grok/core';
+import { BYPASS, settingsOf } from './settings-of.ts';
 
-const ELSEWHERE = 'hcom-grok runs Codex on an app-server of its own. Leave it out';
+const ELSEWHERE: Refusal = {
+  reason: 'cannot be used: hcom-grok runs Codex on an app-server of its own',
+  fix: 'Leave it out.',
+};
+const NO_WORKTREE: Refusal = {
+  reason: 'cannot be used: Codex makes no worktree on an app-server',
+  fix: 'Run `git worktree add`, and launch there.',
+};
+const startsNoAgent = (word: string): Refusal => ({
+  reason: 'starts no agent that can take mail',
+  fix: `Run \`codex ${word}\` yourself.`,
+});
 
-/** Codex's flags, by their long names. */
-export const FLAGS: Readonly<Record<string, Flag>> = {
-  config: { short: 'c', takesValue: true },
-  enable: { takesValue: true },
-  disable: { takesValue: true },
-  model: { short: 'm', takesValue: true },
-  profile: { short: 'p', takesValue: true },
-  sandbox: { short: 's', takesValue: true },
-  'ask-for-approval': { short: 'a', takesValue: true },
-  'approve-for-me': {},
-  'dangerously-bypass-approvals-and-sandbox': {},
-  'add-dir': { takesValue: true },
-  search: {},
-  'strict-config': {},
-  'no-alt-screen': {},
-  'no-daemon': {},
-  cd: { short: 'C', takesValue: true, once: true },
-  image: { short: 'i', takesValue: true, once: true },
-  last: { once: true, terminalOnly: true },
-  all: { once: true, terminalOnly: true },
-  'include-non-interactive': { once: true, terminalOnly: true },
-  oss: { terminalOnly: true },
-  'local-provider': { takesValue: true, terminalOnly: true },
-  'dangerously-bypass-hook-trust': { terminalOnly: true },
-  remote: { takesValue: true, refused: ELSEWHERE },
-  'remote-auth-token-env': { takesValue: true, refused: ELSEWHERE },
-  cloud: { refused: ELSEWHERE },
-  env: { takesValue: true, refused: ELSEWHERE },
-  worktree: { refused: 'Codex makes none on an app-server. Run `git worktree add`, and launch there' },
-  help: { short: 'h', refused: 'it starts no agent. Run `codex --help`' },
-  version: { short: 'V', refused: 'it starts no agent. Run `codex --version`' },
+/** A flag that stands for config keys replaces any older flag that sets one of them. */
+const settingConfig = (flag: Flag): Flag => ({
+  ...flag,
+  // A named set of permissions stands in place of a sandbox mode.
+  sets: (value) =>
+    settingsOf({ name: flag.name, values: [value] }).map(([key]) =>
+      key === 'default_permissions' ? 'sandbox_mode' : key,
+    ),
+});
+
+/** The app-server has no setting that stands for these, so a headless agent cannot take them. */
+export const TERMINAL_ONLY: readonly Flag[] = [
+  ...flagRows('--last --all --include-non-interactive', { value: 'none', lifetime: 'launch' }),
+  ...flagRows('--oss --dangerously-bypass-hook-trust', { value: 'none' }),
+  ...flagRows('--local-provider', { value: 'required' }),
+];
+
+export const FLAGS: FlagTable = {
+  flags: [
+    ...[
+      ...flagRows('--config,-c --enable --disable --model,-m --sandbox,-s --ask-for-approval,-a', {
+        value: 'required',
+      }),
+      ...flagRows(`--approve-for-me ${BYPASS},--yolo --search`, { value: 'none' }),
+    ].map(settingConfig),
+    ...flagRows('--profile,-p', { value: 'required' }),
+    ...flagRows('--add-dir', { value: 'required', merge: 'add' }),
+    ...flagRows('--strict-config --no-alt-screen --no-daemon', { value: 'none' }),
+    ...flagRows('--cd,-C', { value: 'required', lifetime: 'launch' }),
+    ...flagRows('--image,-i', { value: 'list', lifetime: 'launch' }),
+    ...TERMINAL_ONLY,
+
+    ...flagRows('--remote --remote-auth-token-env --env', { value: 'required', refused: ELSEWHERE }),
+    ...flagRows('--cloud', { value: 'none', refused: ELSEWHERE }),
+    ...flagRows('--worktree', { value: 'none', refused: NO_WORKTREE }),
+    ...flagRows('--help,-h', { value: 'none', refused: startsNoAgent('--help') }),
+    ...flagRows('--version,-V', { value: 'none', refused: startsNoAgent('--version') }),
+  ],
+  attachValues: true,
+  subcommands: {
+    resume: 'session',
+    fork: 'session',
+    ...refusedSubcommands(
+      `agents exec e review login logout mcp plugin app-server remote-control completion update doctor sandbox
+       debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help`,
+      startsNoAgent,
+    ),
+  },
 };
 
-export const BYPASS = 'dangerously-bypass-approvals-and-sandbox';
-export const ALIASES: Readonly<Record<string, string>> = { yolo: BYPASS };
-
-/** The subcommands that open a saved session in the TUI. */
-export const SESSION_COMMANDS: ReadonlySet<string> = new Set(['resume', 'fork']);
-
-export const OTHER_COMMANDS: ReadonlySet<string> = new Set(
-  'agents exec e review login logout mcp plugin app-server remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help'.split(
-    ' ',
-  ),
-);
+/** The arguments for a resume or a fork: what still applies of `saved`, then `next`. They name no session. */
+export const mergeResumeArgs = (saved: readonly string[], next: readonly string[]): string[] =>
+  mergeArgs(FLAGS, saved, next);

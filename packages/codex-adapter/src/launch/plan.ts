@@ -1,8 +1,15 @@
 import { resolve } from 'node:path';
-import { HcomError, type Launch } from '@hcom-grok/core';
-import { FLAGS } from '../args/flags.ts';
-import { overlay } from '../args/merge-resume-args.ts';
-import { type Args, formatArgs, parseArgs, valuesOf } from '../args/parse-args.ts';
+import {
+  type Args,
+  flagValue,
+  flagValues,
+  formatArgs,
+  HcomError,
+  hasFlag,
+  type Launch,
+  parseArgs,
+} from '@hcom-grok/core';
+import { FLAGS, TERMINAL_ONLY } from '../args/flags.ts';
 import { allSettings, isPermission, type Setting, settingsOf } from '../args/settings-of.ts';
 
 /** The user's command line, shared out between the app-server, its threads and the TUI. */
@@ -18,54 +25,53 @@ export interface ArgsPlan {
   prompt: { text: string; images: string[] } | undefined;
 }
 
-const NOT_FOR_TUI = ['add-dir', 'cd', 'no-daemon'];
+const NOT_FOR_TUI = ['--add-dir', '--cd', '--image', '--no-daemon'];
 
 export function planArgs(
-  launch: Pick<Launch, 'args' | 'defaultArgs' | 'cwd' | 'origin' | 'terminal'>,
+  launch: Pick<Launch, 'args' | 'cwd' | 'origin' | 'terminal'>,
   realFolder = (path: string) => path,
 ): ArgsPlan {
   const { origin } = launch;
-  const args = overlay(parseArgs(launch.defaultArgs), parseArgs(launch.args));
+  const args = parseArgs(FLAGS, launch.args);
   if (!launch.terminal) refuseTerminalOnly(args);
-  const cwd = realFolder(resolve(launch.cwd, valuesOf(args, 'cd').at(-1) ?? '.'));
-  const images = valuesOf(args, 'image').flatMap((list) => list.split(','));
+  const cwd = realFolder(resolve(launch.cwd, flagValue(args, '--cd') ?? '.'));
+  const images = flagValues(args, '--image').flatMap((list) => list.split(','));
   const imagePaths = images.map((path) => resolve(launch.cwd, path));
   // The TUI refuses to resume with permission flags, so each thread gets them from us.
   const options = args.options.filter(
-    (option) =>
-      ![...NOT_FOR_TUI, 'image'].includes(option.name) &&
-      !settingsOf(option).some(([key]) => isPermission(key)),
+    (option) => !NOT_FOR_TUI.includes(option.name) && !settingsOf(option).some(([key]) => isPermission(key)),
   );
   const [text] = args.operands;
   return {
     cwd,
-    profile: valuesOf(args, 'profile').at(-1),
+    profile: flagValue(args, '--profile'),
     settings: allSettings(args.options),
-    addedFolders: valuesOf(args, 'add-dir').map((folder) => resolve(cwd, folder)),
-    server: args.options.some(({ name }) => name === 'strict-config') ? ['--strict-config'] : [],
-    tui: formatArgs({
+    addedFolders: flagValues(args, '--add-dir').map((folder) => resolve(cwd, folder)),
+    server: hasFlag(args, '--strict-config') ? ['--strict-config'] : [],
+    tui: formatArgs(FLAGS, {
       ...args,
-      ...(origin.type !== 'new' && { command: origin.type, operands: [origin.sessionId, ...args.operands] }),
+      ...(origin.type !== 'new' && {
+        subcommand: origin.type,
+        operands: [origin.sessionId, ...args.operands],
+      }),
       // Without --cd, a TUI on an app-server skips the question of whether to trust the folder.
       options: [
         ...options,
-        ...imagePaths.map((value) => ({ name: 'image', value })),
-        { name: 'cd', value: cwd },
+        ...parseArgs(FLAGS, [...imagePaths.map((path) => `--image=${path}`), `--cd=${cwd}`]).options,
       ],
     }),
     prompt: text === undefined && images.length === 0 ? undefined : { text: text ?? '', images: imagePaths },
   };
 }
 
-function refuseTerminalOnly({ command, options, unknown, operands }: Args): void {
-  if (command)
-    throw new HcomError('invalid', `A headless Codex takes no "${command}".`, {
-      fix: `Use \`hcom-grok ${command} ID\`.`,
+function refuseTerminalOnly({ subcommand, options, operands }: Args): void {
+  if (subcommand)
+    throw new HcomError('invalid', `A headless Codex takes no "${subcommand}".`, {
+      fix: `Use \`hcom-grok ${subcommand} ID\`.`,
     });
-  const known = options.find(({ name }) => FLAGS[name]?.terminalOnly);
-  const flag = known ? `--${known.name}` : unknown[0]?.[0];
-  if (flag)
-    throw new HcomError('invalid', `A headless Codex cannot take ${flag}.`, {
+  const unusable = options.find(({ flag }) => !flag || TERMINAL_ONLY.includes(flag));
+  if (unusable)
+    throw new HcomError('invalid', `A headless Codex cannot take ${unusable.name}.`, {
       fix: 'Set it with -c key=value, or run the agent in a terminal.',
     });
   if (operands.length > 1)

@@ -1,19 +1,19 @@
 import { HcomError } from '../errors.ts';
-import { type Command, notRunning } from '../host/commands.ts';
+import { notRunning } from '../host/commands.ts';
 import type { ResumeOptions } from '../host/launch-options.ts';
+import type { Call } from '../host/protocol.ts';
 import { loadStates } from '../store/deliveries.ts';
 import type { MemberInfo } from '../store/members.ts';
 import type { Store } from '../store/store.ts';
 import type { Exit, PermissionRequest } from '../tool.ts';
 import type { NumberedExchange, TranscriptRange } from '../transcript/exchange.ts';
 import { type Abortable, abortable } from '../util/waiting.ts';
-import type { Bus } from './bus.ts';
 import { takeable } from './inbox.ts';
 
-export interface AgentLink {
-  bus: Bus;
+/** What a bus does for the handle of one agent. */
+export interface AgentLink extends Pick<Agent, 'info' | 'transcript' | 'retry' | 'fork'> {
   store: Store;
-  call(command: Command): Promise<unknown>;
+  call: Call;
   /** Only for an agent that runs in this process. */
   exited: Promise<Exit> | undefined;
 }
@@ -21,19 +21,31 @@ export interface AgentLink {
 /** A handle on an agent, in whichever process it runs. */
 export class Agent implements AsyncDisposable {
   readonly name: string;
+  /** It runs in this process, and ends when the bus closes. */
+  readonly local: boolean;
   readonly #link: AgentLink;
 
   /** @internal */
   constructor(name: string, link: AgentLink) {
     this.name = name;
+    this.local = link.exited !== undefined;
     this.#link = link;
   }
 
+  /** Returns its status, route, waiting mail and token usage, as `bus.member` does. */
   info(): Promise<MemberInfo> {
-    return this.#link.bus.member(this.name);
+    return this.#link.info();
   }
 
-  /** Resolves when it is idle, and no mail is about to wake it. Rejects if it stops. */
+  /**
+   * Resolves when it is idle, and no mail is about to wake it. Rejects if it stops.
+   *
+   * @example
+   * ```ts
+   * await me.send(agent.name, 'Fix the build.');
+   * await agent.idle({ signal: AbortSignal.timeout(600_000) });
+   * ```
+   */
   async idle(options: Abortable = {}): Promise<void> {
     const { store } = this.#link;
     await store.until(async () => {
@@ -66,32 +78,57 @@ export class Agent implements AsyncDisposable {
     await this.#link.call({ type: 'interrupt' });
   }
 
-  /** Allows its oldest permission request, this once, and returns that request. */
+  /**
+   * Allows its oldest permission request, this once, and returns that request.
+   *
+   * @example
+   * ```ts
+   * if ((await agent.info()).status === 'blocked') console.log((await agent.approve()).title);
+   * ```
+   */
   approve(): Promise<PermissionRequest> {
-    return this.#link.call({ type: 'approve' }) as Promise<PermissionRequest>;
+    return this.#link.call({ type: 'approve' });
   }
 
+  /** Refuses its oldest permission request, and returns that request. */
   deny(): Promise<PermissionRequest> {
-    return this.#link.call({ type: 'deny' }) as Promise<PermissionRequest>;
+    return this.#link.call({ type: 'deny' });
   }
 
-  /** Its terminal's screen, as plain text. */
+  /** Returns its terminal's screen as plain text. It rejects for an agent that has no terminal. */
   screen(): Promise<string> {
-    return this.#link.call({ type: 'screen' }) as Promise<string>;
+    return this.#link.call({ type: 'screen' });
   }
 
+  /** Returns what the model has said so far in its running turn, or an empty string. */
+  liveText(): Promise<string> {
+    return this.#link.call({ type: 'liveText' });
+  }
+
+  /**
+   * Returns its conversation, or a range of it, whether it is running or stopped.
+   *
+   * @example
+   * ```ts
+   * const [latest] = await agent.transcript({ last: 1 });
+   * console.log(latest?.assistant);
+   * ```
+   */
   transcript(range?: TranscriptRange): Promise<NumberedExchange[]> {
-    return this.#link.bus.transcript(this.name, range);
+    return this.#link.transcript(range);
   }
 
+  /** Releases its parked mail, and returns the ids. */
   retry(): Promise<number[]> {
-    return this.#link.bus.retry(this.name);
+    return this.#link.retry();
   }
 
+  /** Starts a new agent, with its own name and inbox, on a copy of this conversation. */
   fork(options?: ResumeOptions): Promise<Agent> {
-    return this.#link.bus.fork(this.name, options);
+    return this.#link.fork(options);
   }
 
+  /** Stops it at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.stop();
   }

@@ -1,13 +1,14 @@
 import { HcomError, hasCode } from '../errors.ts';
 import type { BusEvent, EventFilter } from '../events.ts';
-import { type Command, callHost, notRunning } from '../host/commands.ts';
+import { callHost, notRunning } from '../host/commands.ts';
 import { readIdentity } from '../host/identity.ts';
-import type { LaunchOptions, ResumeOptions } from '../host/launch-options.ts';
+import type { LaunchOptions, ResumeOptions, ToolChoice } from '../host/launch-options.ts';
 import type { Launched, Launcher } from '../host/launcher.ts';
+import { type Call, type Command, checkResult } from '../host/protocol.ts';
 import { runningHere, stopHere } from '../host/roster.ts';
 import { foldName, parseName, USER, unknownName } from '../mail/names.ts';
 import { explainMissingModule } from '../process/require.ts';
-import type { Settings, ToolLoaders } from '../settings.ts';
+import type { Settings } from '../settings.ts';
 import { releaseParked } from '../store/deliveries.ts';
 import {
   ensureMember,
@@ -25,7 +26,7 @@ import { daysAgo, keepPruned, prune } from '../store/prune.ts';
 import type { Store } from '../store/store.ts';
 import { type Trace, traceMessage } from '../store/trace.ts';
 import { topics } from '../store/transaction.ts';
-import type { Tool } from '../tool.ts';
+import type { ToolLoaders } from '../tool.ts';
 import type { NumberedExchange, TranscriptRange } from '../transcript/exchange.ts';
 import { Agent } from './agent.ts';
 import { type EventOptions, recentEvents, streamEvents } from './event-stream.ts';
@@ -61,12 +62,12 @@ export class Bus implements AsyncDisposable {
     return new Bus(await openStore(settings), settings, loaders);
   }
 
-  /** Where the store is, fit to print. */
+  /** Where the store is. It holds no password, so it is safe to print. */
   get location(): string {
     return this.#store.backend.location;
   }
 
-  /** The agent that this process runs inside, or else `user`. */
+  /** Returns the member that this process speaks as: the agent that it runs inside, or else `user`. */
   async self(): Promise<Member> {
     const identity = readIdentity(this.#settings);
     if (!identity) return new Member(this.#store, this.#outbox, USER);
@@ -89,7 +90,15 @@ export class Bus implements AsyncDisposable {
     return member;
   }
 
-  /** Owns a name and its inbox. A name whose owner is gone is taken over, with its waiting mail. */
+  /**
+   * Owns a name and its inbox. If the name's last owner is gone, this takes it over with its waiting mail.
+   *
+   * @example
+   * ```ts
+   * const lead = await bus.join('lead');
+   * await lead.send('luna', 'Hello.');
+   * ```
+   */
   async join(typed: string, options: { tag?: string } = {}): Promise<JoinedMember> {
     this.#refuseInsideAgent('join under another name');
     const name = parseName(typed);
@@ -105,25 +114,38 @@ export class Bus implements AsyncDisposable {
     return member;
   }
 
-  /** Starts an agent, and resolves when it can take mail. */
-  launch(tool: Tool, options: LaunchOptions = {}): Promise<Agent> {
-    return this.#start((launcher) =>
-      launcher.launch(tool, { ...options, origin: { type: 'new' }, parent: null }),
-    );
+  /**
+   * Starts an agent, and resolves when it can take mail.
+   *
+   * @example
+   * ```ts
+   * const luna = await bus.launch(grok(), { name: 'luna', headless: true });
+   * await bus.launch({ use: './my-tool.js' }, { name: 'nova', detached: true });
+   * ```
+   */
+  launch(tool: ToolChoice, options: LaunchOptions = {}): Promise<Agent> {
+    return this.#start((launcher) => launcher.launch(tool, options));
   }
 
-  /** Starts several, named `name-1` and so on if there is a name. If one fails, none is left running. */
-  async launchMany(count: number, tool: Tool, options: LaunchOptions = {}): Promise<Agent[]> {
+  /**
+   * Starts up to 200 agents, named `name-1` and so on if there is a name. If one fails, none is left
+   * running.
+   *
+   * @example
+   * ```ts
+   * await bus.launchMany(4, grok(), { tag: 'workers', headless: true });
+   * await me.send('workers', 'Run the tests.');
+   * ```
+   */
+  async launchMany(count: number, tool: ToolChoice, options: LaunchOptions = {}): Promise<Agent[]> {
     if (!Number.isInteger(count) || count < 1 || count > MAX_AT_ONCE)
       throw new HcomError('invalid', `Cannot launch ${count} agents.`, {
         fix: `Give a number from 1 to ${MAX_AT_ONCE}.`,
       });
     if (count === 1) return [await this.launch(tool, options)];
     const launches = Array.from({ length: count }, (_, index) => {
-      const one = { ...options, name: options.name && `${options.name}-${index + 1}`, parent: null };
-      return this.#start((launcher) =>
-        launcher.launch(tool, { ...one, origin: { type: 'new' } }, { mayTakeTerminal: false }),
-      );
+      const one = { ...options, name: options.name && `${options.name}-${index + 1}` };
+      return this.#start((launcher) => launcher.launch(tool, one, { mayTakeTerminal: false }));
     });
     const results = await Promise.allSettled(launches);
     if (results.some(({ status }) => status === 'rejected'))
@@ -131,12 +153,27 @@ export class Bus implements AsyncDisposable {
     return Promise.all(launches);
   }
 
-  /** Continues a stopped agent, by its name or by the id of any saved session. New `args` win over saved ones. */
+  /**
+   * Continues a stopped agent, by its name or by the id of any saved session. It reuses the saved arguments,
+   * except one-time ones. A new flag replaces the saved one, and deny rules are combined.
+   *
+   * @example
+   * ```ts
+   * await bus.resume('luna', { args: ['--model', 'grok-4'] });
+   * ```
+   */
   resume(nameOrSessionId: string, options: ResumeOptions = {}): Promise<Agent> {
     return this.#start((launcher) => launcher.relaunch('resume', nameOrSessionId, options));
   }
 
-  /** Starts a new agent, with its own name and inbox, on a copy of another's conversation. */
+  /**
+   * Starts a new agent, with its own name and inbox, on a copy of another's conversation.
+   *
+   * @example
+   * ```ts
+   * const nova = await bus.fork('luna', { name: 'nova', headless: true });
+   * ```
+   */
   fork(nameOrSessionId: string, options: ResumeOptions = {}): Promise<Agent> {
     return this.#start((launcher) => launcher.relaunch('fork', nameOrSessionId, options));
   }
@@ -149,7 +186,7 @@ export class Bus implements AsyncDisposable {
         fix: 'See `hcom-grok list`.',
       });
     if (status === 'stopped') throw notRunning(name);
-    return this.#handle({ name, hosted: (await this.#launcher)?.local.agents.get(name) });
+    return this.#handle({ name, hosted: (await this.#launcher)?.registry.agents.get(name) });
   }
 
   /** Ends the running agents that these names, tags or `all` stand for, and returns their names. */
@@ -175,12 +212,20 @@ export class Bus implements AsyncDisposable {
     return [...doomed];
   }
 
-  /** Those who are running. `all` adds the stopped. */
+  /**
+   * Lists the members that are running, by name. `all` adds the stopped ones.
+   *
+   * @example
+   * ```ts
+   * for (const { name, status } of await bus.members()) console.log(name, status);
+   * ```
+   */
   async members({ all = false } = {}): Promise<MemberInfo[]> {
     const members = await this.#store.read((db) => listMembers(this.#store.backend, db));
     return all ? members : members.filter(({ status }) => status !== 'stopped');
   }
 
+  /** Describes one member, running or stopped. It rejects if there is none of that name. */
   member(name: string): Promise<MemberInfo> {
     return this.#store.read(async (db) => {
       const [info] = await listMembers(this.#store.backend, db, foldName(name));
@@ -189,7 +234,14 @@ export class Bus implements AsyncDisposable {
     });
   }
 
-  /** The log, in order, as it grows. It ends when the bus closes. */
+  /**
+   * Streams the event log in order, as it grows. The stream ends when the bus closes.
+   *
+   * @example
+   * ```ts
+   * for await (const event of bus.events({ types: ['edit'] })) console.log(describeEvent(event));
+   * ```
+   */
   events(options: EventOptions = {}): AsyncGenerator<BusEvent> {
     return streamEvents(this.#store, options);
   }
@@ -199,7 +251,7 @@ export class Bus implements AsyncDisposable {
     return this.#store.read((db) => recentEvents(db, count, filter));
   }
 
-  /** A message, where it stands with each recipient, and how it got there. */
+  /** Returns a message, its state for each recipient, and the events that led there. */
   trace(id: number): Promise<Trace> {
     return this.#store.read((db) => traceMessage(this.#store.backend, db, id));
   }
@@ -217,7 +269,7 @@ export class Bus implements AsyncDisposable {
   async transcript(name: string, range: TranscriptRange = {}): Promise<NumberedExchange[]> {
     const member = await this.#store.read((db) => requireMember(db, name));
     if (member.tool !== null && (await this.#store.read((db) => isRunning(this.#store.backend, db, member))))
-      return this.#call(member.name, { type: 'transcript', range }) as Promise<NumberedExchange[]>;
+      return this.#caller(member.name)({ type: 'transcript', range });
     return (await this.#getLauncher()).savedTranscript(member, range);
   }
 
@@ -230,7 +282,10 @@ export class Bus implements AsyncDisposable {
     return prune(this.#store, daysAgo(days));
   }
 
-  /** Ends the agents that run in this process, and gives up its names. Detached agents go on. */
+  /**
+   * Ends the agents that run in this process, gives up its names, and cancels launches that are under way.
+   * Detached agents go on.
+   */
   close(): Promise<void> {
     this.#closing ??= (async () => {
       await this.#outbox.flush();
@@ -241,6 +296,7 @@ export class Bus implements AsyncDisposable {
     return this.#closing;
   }
 
+  /** Closes the bus at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
@@ -265,21 +321,28 @@ export class Bus implements AsyncDisposable {
 
   #handle({ name, hosted }: Launched): Agent {
     return new Agent(name, {
-      bus: this,
       store: this.#store,
       exited: hosted?.exited,
-      call: (command) => this.#call(name, command),
+      call: this.#caller(name),
+      info: () => this.member(name),
+      transcript: (range) => this.transcript(name, range),
+      retry: () => this.retry(name),
+      fork: (options) => this.fork(name, options),
     });
+  }
+
+  #caller(name: string): Call {
+    return async (command) => checkResult(command.type, await this.#call(name, command));
   }
 
   async #call(name: string, command: Command): Promise<unknown> {
     if (command.type === 'approve' || command.type === 'deny')
       this.#refuseInsideAgent('answer a permission request');
-    const hosted = (await this.#launcher)?.local.agents.get(name);
+    const hosted = (await this.#launcher)?.registry.agents.get(name);
     if (hosted) return hosted.execute(command);
     const here = command.type === 'stop' ? runningHere(this.#settings, name) : [];
     await Promise.all(here.map(stopHere));
-    // A successor on another machine may have the name by now, so the store is asked all the same.
+    // An agent on another machine may have taken the name since, so the command also goes through the store.
     return callHost(this.#store, name, command).catch((error) => {
       if (here.length === 0 || !hasCode(error, 'store', 'not-found')) throw error;
     });

@@ -8,7 +8,7 @@ export const isMeant = (target: string, { name, tag }: { name: string; tag: stri
 
 /**
  * Ends the agents on this machine that the targets stand for, after the store failed with `error`. It then
- * throws, unless those are known to be all that was meant.
+ * throws, unless the targets cannot stand for any other agent.
  */
 export async function killWithoutStore(
   settings: Settings,

@@ -46,7 +46,7 @@ export interface TypedAskOptions<Value> extends AskOptions {
   corrections?: number;
 }
 
-/** A name to speak under. */
+/** Sends, asks and subscribes under one name. */
 export class Member {
   readonly name: string;
   /** This is an agent, and the process runs inside it. */
@@ -62,7 +62,15 @@ export class Member {
     this.#outbox = outbox;
   }
 
-  /** Sends to names, tags or `all`. Once this resolves, the message survives any crash. */
+  /**
+   * Sends to names, tags or `all`. Once this resolves, the message survives any crash.
+   *
+   * @example
+   * ```ts
+   * const sent = await me.send('luna', 'The build is green.');
+   * await sent.delivered();
+   * ```
+   */
   async send(to: string | readonly string[], text: string, options: SendOptions = {}): Promise<Sent> {
     const addresses = (Array.isArray(to) ? to : [to]).map(foldName);
     if (addresses.length === 0)
@@ -81,8 +89,21 @@ export class Member {
     return { id, to: names, delivered: (options) => this.#delivered(id, options) };
   }
 
-  /** Sends a request and returns its reply. Rejects if the agent's turn fails, it stops, or it will not answer. */
+  /**
+   * Sends a request, and returns its reply with a `value` that fits the schema. An invalid answer goes back
+   * to the agent with its problems, `corrections` times.
+   */
   ask<Value>(to: string, text: string, options: TypedAskOptions<Value>): Promise<Message & { value: Value }>;
+  /**
+   * Sends a request and returns its reply. Rejects if the agent's turn fails, it stops, or it will not
+   * answer.
+   *
+   * @example
+   * ```ts
+   * const reply = await me.ask('luna', 'Review src/auth.ts');
+   * console.log(reply.text);
+   * ```
+   */
   ask(to: string, text: string, options?: AskOptions): Promise<Message>;
   async ask(to: string, text: string, options: Partial<TypedAskOptions<unknown>> = {}): Promise<Message> {
     const { schema, corrections = 2, signal, thread } = options;
@@ -95,12 +116,18 @@ export class Member {
     return schema ? askFor(once, text, schema, corrections) : once(text);
   }
 
-  /** One part of any message, in a form that survives a shell tool's output. It consumes nothing. */
+  /**
+   * Returns one part of any message, in a form that a shell tool will not cut or alter. It marks nothing as
+   * delivered.
+   */
   read(id: number, part = 1): Promise<string> {
     return readPart(this.store, this, id, part);
   }
 
-  /** Inside an agent: waits for mail and gives it as `read` does. The host acknowledges what the model then sees. */
+  /**
+   * Inside an agent, waits for mail and returns it as `read` does. The host marks it as delivered once the
+   * model has seen it.
+   */
   async fetch(options: Abortable = {}): Promise<string> {
     if (!this.hosted)
       throw new HcomError('invalid', 'Only an agent fetches its mail.', {
@@ -109,6 +136,7 @@ export class Member {
     return fetchMail(this.store, this.name, options);
   }
 
+  /** Marks a message to this member as delivered. The `explicit` ack policy waits for this. */
   async ack(id: number): Promise<void> {
     checkId(id);
     await this.store.write(async (tx) => {
@@ -117,16 +145,25 @@ export class Member {
     });
   }
 
-  /** Has other members' matching events sent here as mail. The default type is `status`. */
+  /**
+   * Has other members' matching events sent here as mail. The default type is `status`.
+   *
+   * @example
+   * ```ts
+   * await me.subscribe({ members: ['luna'], statuses: ['idle'] }, { once: true });
+   * ```
+   */
   async subscribe(filter: EventFilter, { once = false } = {}): Promise<Subscription> {
     const resolved = await this.store.read((db) => resolveFilter(db, filter));
     return this.store.write((tx) => subscribe(tx, this.name, resolved, once), { durable: true });
   }
 
+  /** Ends one of this member's subscriptions, by the id that `subscribe` returned. */
   unsubscribe(id: number): Promise<void> {
     return this.store.write((tx) => unsubscribe(tx, this.name, id));
   }
 
+  /** Lists this member's subscriptions. */
   async subscriptions(): Promise<Subscription[]> {
     return (await this.store.read(listSubscriptions)).filter(({ member }) => member === this.name);
   }
@@ -151,6 +188,7 @@ export class JoinedMember extends Member implements AsyncDisposable {
     return this.#left;
   }
 
+  /** Marks a message as delivered. It rejects if this process no longer owns the name. */
   override async ack(id: number): Promise<void> {
     checkId(id);
     await this.store.write(async (tx) => {
@@ -160,7 +198,19 @@ export class JoinedMember extends Member implements AsyncDisposable {
     });
   }
 
-  /** Mail, oldest first, as it comes. It ends when the member leaves or the bus closes. */
+  /**
+   * Streams this member's mail, oldest first, until it leaves or the bus closes. A message that is not
+   * acknowledged comes again in the next `inbox()`.
+   *
+   * @example
+   * ```ts
+   * const lead = await bus.join('lead');
+   * for await (const message of lead.inbox()) {
+   *   console.log(message.text);
+   *   await message.ack();
+   * }
+   * ```
+   */
   inbox(options: InboxOptions = {}): AsyncGenerator<InboxMessage> {
     return readInbox(this.store, this, options);
   }
@@ -186,6 +236,7 @@ export class JoinedMember extends Member implements AsyncDisposable {
     });
   }
 
+  /** Leaves at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.leave();
   }

@@ -1,3 +1,4 @@
+import { stock } from '../host/reference.ts';
 import type { Mail } from '../mail/message.ts';
 
 /** What has been observed about one message since it was offered. */
@@ -29,19 +30,19 @@ const lostOrUndecided = ({ settled, recorded }: Evidence): Verdict =>
   settled && !recorded ? 'lost' : 'undecided';
 
 /** Delivered once the tool's record shows the text, and model output after it. The default. */
-export const onReceipt = (): AckPolicy => ({
+export const onReceipt = stock<AckPolicy>({
   name: 'onReceipt',
   judge: (_, evidence) => (evidence.answered ? 'delivered' : lostOrUndecided(evidence)),
 });
 
 /** Delivered once the tool took it. For tools that keep no record: an interrupt or a crash can lose mail. */
-export const onHandoff = (): AckPolicy => ({
+export const onHandoff = stock<AckPolicy>({
   name: 'onHandoff',
   judge: (_, evidence) => (evidence.handedOff || evidence.answered ? 'delivered' : lostOrUndecided(evidence)),
 });
 
 /** Delivered only when the recipient says so. */
-export const explicit = (): AckPolicy => ({
+export const explicit = stock<AckPolicy>({
   name: 'explicit',
   instruction: 'Once you have dealt with a message, acknowledge it: hcom-grok ack ID',
   judge: (_, evidence) => lostOrUndecided(evidence),

@@ -1,36 +1,15 @@
-import * as v from 'valibot';
-import { type ErrorCode, HcomError, messageOf } from '../errors.ts';
+import type * as v from 'valibot';
+import { HcomError } from '../errors.ts';
 import { logError } from '../log.ts';
 import { FOLLOWERS } from '../store/backend.ts';
 import { isRunning, queueCommand, requireMember } from '../store/members.ts';
+import type { Db } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import { topics } from '../store/transaction.ts';
 import { coalesce } from '../util/coalesce.ts';
 import { parseJson } from '../util/files.ts';
-
-const number = v.optional(v.number());
-const Command = v.variant('type', [
-  v.object({ type: v.picklist(['stop', 'interrupt', 'screen', 'approve', 'deny']) }),
-  v.object({ type: v.literal('transcript'), range: v.object({ from: number, to: number, last: number }) }),
-]);
-export type Command = v.InferOutput<typeof Command>;
-
-/** A result or an error, as it crosses from one process to another. */
-export type Outcome = { value?: unknown } | { code: ErrorCode; message: string; fix?: string };
-
-export const outcomeOf = (work: Promise<unknown>): Promise<Outcome> =>
-  work.then(
-    (value) => ({ value }),
-    (error) =>
-      error instanceof HcomError
-        ? { code: error.code, message: error.problem, fix: error.fix }
-        : { code: 'launch', message: messageOf(error) },
-  );
-
-export function unwrap(outcome: Outcome): unknown {
-  if ('code' in outcome) throw new HcomError(outcome.code, outcome.message, { fix: outcome.fix });
-  return outcome.value;
-}
+import { Outcome, outcomeOf, unwrap } from './outcome.ts';
+import { Command, HostCommand, THE_HOST, unreadableAnswer } from './protocol.ts';
 
 export const notRunning = (name: string): HcomError =>
   new HcomError('stopped', `${name} is not running.`, {
@@ -49,6 +28,18 @@ const tooNew = (name: string): HcomError =>
     fix: `Run \`hcom-grok kill ${name}\`, then \`hcom-grok resume ${name}\`.`,
   });
 
+/** The answer to a command, or undefined if there is none yet. */
+export async function readOutcome(db: Db, id: number): Promise<Outcome | undefined> {
+  const row = await db.selectFrom('commands').select('result').where('id', '=', id).executeTakeFirst();
+  if (!row?.result) return;
+  const outcome = parseJson(Outcome, row.result);
+  if (!outcome) throw unreadableAnswer();
+  return outcome;
+}
+
+export const forgetCommand = (store: Store, id: number): Promise<void> =>
+  store.eventually(({ db }) => db.deleteFrom('commands').where('id', '=', id).execute());
+
 /** Has an agent's host run a command. It goes through the store, so it needs no socket and crosses machines. */
 export async function callHost(store: Store, name: string, command: Command): Promise<unknown> {
   const { id, member } = await store.write(async (tx) => {
@@ -60,10 +51,10 @@ export async function callHost(store: Store, name: string, command: Command): Pr
   const answered = () =>
     store.read(async (db): Promise<Outcome | undefined> => {
       const running = await isRunning(store.backend, db, member);
-      const row = await db.selectFrom('commands').select('result').where('id', '=', id).executeTakeFirst();
-      if (row?.result) return JSON.parse(row.result);
+      const outcome = await readOutcome(db, id);
+      if (outcome) return outcome;
       if (!running && command.type !== 'stop') throw notRunning(name);
-      // A host that is only cut off must still find the order to stop when it returns.
+      // A host that is only cut off must still find the command to stop when it returns.
       keep = !running;
       return running ? undefined : {};
     });
@@ -73,20 +64,37 @@ export async function callHost(store: Store, name: string, command: Command): Pr
   } catch (error) {
     throw error === signal.reason ? silentHost(name) : error;
   } finally {
-    if (!keep) await store.eventually(({ db }) => db.deleteFrom('commands').where('id', '=', id).execute());
+    if (!keep) await forgetCommand(store, id);
   }
 }
 
-/** Runs the commands addressed to this process. The result stops that, once those under way have their answers. */
-export function serveCommands(
+/** Stops taking commands at once, and resolves when those under way have their answers. */
+type StopServing = () => Promise<void>;
+
+/** Runs the commands for this process's agents. */
+export const serveCommands = (
   store: Store,
-  run: (name: string, command: Command) => Promise<unknown>,
-): () => Promise<void> {
+  run: (command: Command, name: string) => Promise<unknown>,
+): StopServing => serve(store, '<>', Command, run);
+
+/** Runs the commands for this process itself. Only the host program takes those. */
+export const serveHostCommands = (
+  store: Store,
+  run: (command: HostCommand) => Promise<unknown>,
+): StopServing => serve(store, '=', HostCommand, run);
+
+function serve<Parsed>(
+  store: Store,
+  isTheHost: '=' | '<>',
+  schema: v.GenericSchema<unknown, Parsed>,
+  run: (command: Parsed, name: string) => Promise<unknown>,
+): StopServing {
+  let stopped = false;
   const answers = new Set<Promise<unknown>>();
   let lastId = 0;
-  const answer = async (id: number, name: string, command: Command | undefined) => {
+  const answer = async (id: number, name: string, command: Parsed | undefined) => {
     const result = JSON.stringify(
-      await outcomeOf(command ? run(name, command) : Promise.reject(tooNew(name))),
+      await outcomeOf(command ? run(command, name) : Promise.reject(tooNew(name))),
     );
     await store.eventually(async (tx) => {
       await tx.db.updateTable('commands').set({ result }).where('id', '=', id).execute();
@@ -99,14 +107,16 @@ export function serveCommands(
         .selectFrom('commands')
         .selectAll()
         .where('host', '=', store.backend.host)
+        .where('member', isTheHost, THE_HOST)
         .where('id', '>', lastId)
         .where('result', 'is', null)
         .orderBy('id')
         .execute(),
     );
+    if (stopped) return;
     for (const row of rows) {
       lastId = row.id;
-      const command = parseJson(Command, row.command);
+      const command = parseJson(schema, row.command);
       const answering: Promise<unknown> = answer(row.id, row.member, command).finally(() =>
         answers.delete(answering),
       );
@@ -115,9 +125,10 @@ export function serveCommands(
   });
   const look = () => void check().catch(logError('reading commands'));
   const unwatch = store.watch(topics.commands, look);
-  // A command may have come since the agent's name was taken.
+  // A command may have come before this process began to watch.
   look();
   return async () => {
+    stopped = true;
     unwatch();
     await Promise.all(answers);
   };

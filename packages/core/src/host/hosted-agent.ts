@@ -1,6 +1,7 @@
 import { AgentRuntime } from '../agent/runtime.ts';
-import { ACK_POLICIES, onReceipt } from '../delivery/ack-policy.ts';
+import { onReceipt } from '../delivery/ack-policy.ts';
 import { HcomError, lastWords, messageOf } from '../errors.ts';
+import { mergeArgs } from '../flags/merge.ts';
 import { logError } from '../log.ts';
 import { primer } from '../mail/primer.ts';
 import type { Reaper } from '../process/reaper.ts';
@@ -9,11 +10,13 @@ import type { Store } from '../store/store.ts';
 import type { Exit, Launch, Session, Tool } from '../tool.ts';
 import { readTranscript } from '../transcript/read-transcript.ts';
 import { abortable, within } from '../util/waiting.ts';
-import { type Command, notRunning } from './commands.ts';
+import { notRunning } from './commands.ts';
 import { withIdentity } from './identity.ts';
-import type { LaunchPlan, LiveOptions } from './launch-options.ts';
+import type { LiveParts } from './launch-options.ts';
+import type { Command } from './protocol.ts';
 import { enrol } from './roster.ts';
-import { saveLaunch } from './saved-launch.ts';
+import { saveSpec } from './saved-spec.ts';
+import type { AgentSpec } from './spec.ts';
 
 export interface HostContext {
   store: Store;
@@ -24,11 +27,11 @@ export interface HostContext {
 const READY_MS = 60_000;
 const SCREEN_MS = 1000;
 
-/** An agent that runs in this process, whose name is already ours. Joins its tool, loop and ledger. */
+/** An agent that runs in this process, which already owns its name. It starts the tool, and runs commands on it. */
 export class HostedAgent {
   readonly exited: Promise<Exit>;
   readonly #tool: Tool;
-  readonly #plan: LaunchPlan;
+  readonly #spec: AgentSpec;
   readonly #primer: string;
   readonly #runtime: AgentRuntime;
   readonly #stopping = new AbortController();
@@ -36,37 +39,37 @@ export class HostedAgent {
   readonly #enrolled: Promise<(() => void) | undefined>;
   readonly #unattended: boolean;
 
-  constructor(context: HostContext, tool: Tool, plan: LaunchPlan, live: LiveOptions) {
+  constructor(context: HostContext, spec: AgentSpec, live: LiveParts) {
     const { store, settings } = context;
-    const strategy =
-      live.strategy ?? tool.strategies.find(({ name }) => name === plan.strategy) ?? tool.strategies[0];
-    const ack = live.ack ?? ACK_POLICIES[plan.ack ?? '']?.() ?? tool.ack ?? onReceipt();
+    const { tool, strategy, env } = live;
+    const ack = live.ack ?? tool.ack ?? onReceipt();
     this.#tool = tool;
-    this.#plan = plan;
-    this.#primer = primer(plan.name, [tool.primer, ack.instruction, settings.notes]);
+    this.#spec = spec;
+    this.#primer = primer(spec.name, [tool.primer, ack.instruction, settings.notes]);
     this.#unattended = !live.terminal;
     this.#runtime = new AgentRuntime({
       store,
-      name: plan.name,
-      cwd: plan.cwd,
+      name: spec.name,
+      cwd: spec.cwd,
       primer: this.#primer,
       strategy,
       ack,
       clock: live.clock,
-      limits: plan.limits,
+      limits: spec.limits,
       onPermission: live.onPermission,
       onDisowned: () => void this.stop(),
       reaper: context.reaper,
-      sharedEnv: async (variable) => withIdentity(plan.env, { HCOM_GROK_SESSION_FROM: variable }, settings),
+      sharedEnv: async (variable) => withIdentity(env, { HCOM_GROK_SESSION_FROM: variable }, settings),
     });
     store.log.write(
-      `${plan.name}: ${plan.origin.type} ${tool.name} in ${plan.cwd}, strategy ${strategy.name}`,
+      `${spec.name}: ${spec.origin.type} ${tool.name} in ${spec.cwd}, strategy ${strategy.name}`,
     );
-    this.#enrolled = enrol(settings, plan, () => void this.stop()).catch(logError(`listing ${plan.name}`));
+    this.#enrolled = enrol(settings, spec, () => void this.stop()).catch(logError(`listing ${spec.name}`));
     this.#session = this.#start(context, {
+      env,
       strategy,
       primer: this.#primer,
-      terminal: live.terminal ?? (plan.hidden ? 'hidden' : undefined),
+      terminal: live.terminal ?? (spec.terminal === 'hidden' ? 'hidden' : undefined),
     });
     this.exited = this.#session
       .then(
@@ -74,14 +77,14 @@ export class HostedAgent {
         (error): Exit => ({ code: 1, reason: messageOf(error) }),
       )
       .then(async (exit) => {
-        store.log.write(`${plan.name}: ended with code ${exit.code}`);
+        store.log.write(`${spec.name}: ended with code ${exit.code}`);
         await this.#runtime.end(this.#stopping.signal.aborted ? undefined : exit.reason);
         (await this.#enrolled)?.();
         return exit;
       });
   }
 
-  /** Resolves when the agent can take mail. A person may need any time to log in, so they get no timeout. */
+  /** Resolves when the agent can take mail. With a person at its terminal there is no timeout, as they may be logging in. */
   async ready(signal: AbortSignal | undefined): Promise<void> {
     const { name } = this.#tool;
     const diedEarly = this.#session
@@ -111,7 +114,7 @@ export class HostedAgent {
   }
 
   async stop(): Promise<void> {
-    this.#stopping.abort(new HcomError('stopped', `${this.#plan.name} was stopped while it started.`));
+    this.#stopping.abort(new HcomError('stopped', `${this.#spec.name} was stopped while it started.`));
     await this.#runtime.stopDelivering();
     // A start that failed is reported by `ready`.
     await this.#session.then(
@@ -122,12 +125,14 @@ export class HostedAgent {
   }
 
   async execute(command: Command): Promise<unknown> {
-    const { name } = this.#plan;
+    const { name } = this.#spec;
     if (command.type === 'stop') return this.stop();
     if (this.#runtime.ended) throw notRunning(name);
     switch (command.type) {
       case 'transcript':
         return readTranscript(this.#tool, this.#runtime.transcript, command.range);
+      case 'liveText':
+        return '';
       case 'interrupt':
         return (await this.#session).interrupt();
       case 'screen': {
@@ -148,19 +153,19 @@ export class HostedAgent {
 
   async #start(
     { settings }: HostContext,
-    more: Pick<Launch, 'strategy' | 'primer' | 'terminal'>,
+    more: Pick<Launch, 'env' | 'strategy' | 'primer' | 'terminal'>,
   ): Promise<Session> {
-    const { name, cwd, env, args, origin, strategy, ack } = this.#plan;
+    const { name, cwd, args, origin } = this.#spec;
     const tool = this.#tool;
+    const defaults = settings.toolArgs[tool.name] ?? [];
     await this.#runtime.prepare();
     const session = await tool.start({
       ...more,
       name,
       cwd,
-      args,
+      args: mergeArgs(tool.flags, defaults, args, origin.type === 'new' ? 'defaults' : 'defaults-on-resume'),
       origin,
-      env: withIdentity(env, { HCOM_GROK_AGENT: name }, settings),
-      defaultArgs: settings.toolArgs[tool.name] ?? [],
+      env: withIdentity(more.env, { HCOM_GROK_AGENT: name }, settings),
       preapprove: settings.autoApprove,
       stateDir: settings.stateDir,
       server: settings.postgres?.location,
@@ -168,8 +173,7 @@ export class HostedAgent {
       host: this.#runtime.host,
     });
     try {
-      const saved = { tool: { name: tool.name, options: tool.options }, args: [...args], strategy, ack };
-      saveLaunch(settings, name, { ...saved, headless: more.terminal === undefined });
+      saveSpec(settings, this.#spec);
     } catch (error) {
       await session.stop();
       throw error;

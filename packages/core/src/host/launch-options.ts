@@ -2,9 +2,13 @@ import type { AckPolicy } from '../delivery/ack-policy.ts';
 import type { Clock, Limits } from '../delivery/clock.ts';
 import type { DeliveryStrategy } from '../delivery/strategy.ts';
 import type { UserTerminal } from '../terminal/user-terminal.ts';
-import type { Env, Launch, PermissionRequest, Tool } from '../tool.ts';
+import type { Env, PermissionRequest, Tool } from '../tool.ts';
+import type { ObjectReference, Reference } from './reference.ts';
 
 export type PermissionAnswer = boolean | 'allow' | 'deny';
+
+/** A tool, or a reference to one. */
+export type ToolChoice = Tool | Reference | ObjectReference;
 
 export interface LaunchOptions {
   /** The default is a new, short one. */
@@ -17,17 +21,21 @@ export interface LaunchOptions {
   /** Passed to the tool. */
   args?: readonly string[];
   headless?: boolean;
-  /** It runs in a process of its own, and outlives this one. */
-  detached?: boolean;
+  /**
+   * It runs in a background process, and outlives this one. With `auto` it does so unless it takes this
+   * process's terminal.
+   */
+  detached?: boolean | 'auto';
   /**
    * `here` is this process's terminal, `hidden` one that nobody sits at, and `tmux` a new pane. Any other
-   * string is a command that opens a window and runs its arguments. The default is the first that there is of
-   * this terminal, tmux, the configured command, and none.
+   * string is a command that opens a window and runs its arguments. The default is the first of these that is
+   * available: this terminal, tmux, the configured command, or no terminal.
    */
   terminal?: 'here' | 'hidden' | 'tmux' | (string & {}) | UserTerminal;
-  /** A strategy, or the name of one of the tool's own. */
-  strategy?: DeliveryStrategy | string;
-  ack?: AckPolicy;
+  /** A strategy, the name of one of the tool's own, or a module. A string is short for `{ use }`. */
+  strategy?: DeliveryStrategy | Reference | ObjectReference | string;
+  /** An ack policy, the name of a built-in one, or a module. A string is short for `{ use }`. */
+  ack?: AckPolicy | Reference | ObjectReference | string;
   /** Called for each permission request of a headless agent. Only true or `allow` allows; a throw denies. */
   onPermission?(request: PermissionRequest & { agent: string }): PermissionAnswer | Promise<PermissionAnswer>;
   limits?: Partial<Limits>;
@@ -37,27 +45,15 @@ export interface LaunchOptions {
 }
 
 export interface ResumeOptions extends LaunchOptions {
-  /** Needed only for a tool that is not built in, and that this bus has not launched. */
-  tool?: Tool;
+  /** Needed only for a tool that is neither built in nor a module, and that this bus has not launched. */
+  tool?: ToolChoice;
 }
 
-/** A launch with every choice made. It is JSON, so another process can carry it out. */
-export interface LaunchPlan {
-  name: string;
-  tag: string | null;
-  parent: string | null;
-  cwd: string;
+/** What an agent needs besides its spec: the objects that the spec names, and all that is never saved. */
+export interface LiveParts extends Pick<LaunchOptions, 'onPermission' | 'clock' | 'signal'> {
+  tool: Tool;
+  strategy: DeliveryStrategy;
+  ack: AckPolicy | undefined;
   env: Env;
-  args: readonly string[];
-  origin: Launch['origin'];
-  hidden: boolean;
-  strategy: string | undefined;
-  ack: string | undefined;
-  limits: Partial<Limits> | undefined;
-}
-
-/** What cannot cross to another process. */
-export type LiveOptions = Pick<LaunchOptions, 'ack' | 'onPermission' | 'clock' | 'signal'> & {
-  strategy?: DeliveryStrategy;
   terminal?: UserTerminal;
-};
+}

@@ -1,23 +1,21 @@
 import { hostname } from 'node:os';
 import { HcomError } from '../errors.ts';
-import type { Settings, ToolLoaders } from '../settings.ts';
+import type { Settings } from '../settings.ts';
 import { freeName, type StoredMember } from '../store/members.ts';
 import type { Store } from '../store/store.ts';
-import type { UserTerminal } from '../terminal/user-terminal.ts';
-import type { Tool } from '../tool.ts';
+import type { Tool, ToolLoaders } from '../tool.ts';
 import type { NumberedExchange, TranscriptRange } from '../transcript/exchange.ts';
 import { readTranscript } from '../transcript/read-transcript.ts';
 import { abortable } from '../util/waiting.ts';
-import { DetachedHost } from './detached-host.ts';
+import { AgentRegistry } from './agent-registry.ts';
 import type { HostedAgent } from './hosted-agent.ts';
 import { readIdentity } from './identity.ts';
-import type { ResumeOptions } from './launch-options.ts';
-import { LocalHost } from './local-host.ts';
-import { placeAgent, planLaunch, requirePortable } from './plan-launch.ts';
-import { planResume, type Relaunch } from './plan-resume.ts';
-import { loadLaunch } from './saved-launch.ts';
-import { Toolbox } from './toolbox.ts';
-import { launchInWindow } from './window.ts';
+import type { LaunchOptions, ResumeOptions, ToolChoice } from './launch-options.ts';
+import { type LaunchRequest, planLaunch, resolveDelivery } from './plan-launch.ts';
+import { planResume } from './plan-resume.ts';
+import { RemoteLauncher } from './remote-launcher.ts';
+import { type Resolved, Resolver } from './resolver.ts';
+import { findSpec, requireSpec } from './saved-spec.ts';
 
 export interface Launched {
   name: string;
@@ -30,62 +28,34 @@ let terminalInUse = false;
 
 /** Starts agents, wherever they are to run. */
 export class Launcher {
-  readonly local: LocalHost;
-  readonly tools: Toolbox;
+  readonly registry: AgentRegistry;
+  readonly #resolver: Resolver;
   readonly #store: Store;
   readonly #settings: Settings;
-  readonly #detached = new DetachedHost();
+  readonly #remote: RemoteLauncher;
   readonly #invented = new Set<string>();
 
   constructor(store: Store, settings: Settings, loaders: ToolLoaders) {
-    this.local = new LocalHost(store, settings);
-    this.tools = new Toolbox(loaders);
+    this.registry = new AgentRegistry(store, settings);
+    this.#resolver = new Resolver(loaders);
+    this.#remote = new RemoteLauncher(store, settings);
     this.#store = store;
     this.#settings = settings;
   }
 
-  async launch(tool: Tool, options: Relaunch['options'], { mayTakeTerminal = true } = {}): Promise<Launched> {
-    const settings = this.#settings;
-    options.signal?.throwIfAborted();
-    const { plan, live } = planLaunch(
-      tool,
-      { ...options, name: options.name ?? (await this.#inventName()) },
-      settings,
-    );
-    const own = mayTakeTerminal ? this.#ownTerminal() : undefined;
-    const placement = placeAgent(tool, options, settings, own);
-    this.tools.remember(tool);
-
-    if (placement.in === 'this process') {
-      const { terminal } = placement;
-      const release = () => {
-        if (own && terminal === own) terminalInUse = false;
-      };
-      terminalInUse ||= own !== undefined && terminal === own;
-      const launching = this.local.launch(tool, plan, { ...live, terminal });
-      launching.then((hosted) => hosted.exited).then(release, release);
-      return { name: plan.name, hosted: await launching };
-    }
-    requirePortable(tool, options);
-    if (!this.tools.isBuiltIn(tool.name))
-      throw new HcomError('invalid', 'Only built-in tools can run in another process.', {
-        fix: `Launch ${tool.name} with \`headless\`.`,
-      });
-    const order = { settings, tool: { name: tool.name, options: tool.options }, plan };
-    if (placement.in === 'a window') await launchInWindow(placement.command, order, options.signal);
-    else await abortable(this.#detached.launch(order), options.signal);
-    return { name: plan.name };
+  async launch(tool: ToolChoice, options: LaunchOptions, { mayTakeTerminal = true } = {}): Promise<Launched> {
+    const request: LaunchRequest = { ...options, origin: { type: 'new' }, parent: undefined };
+    return this.#launch(await abortable(this.#resolver.tool(tool), options.signal), request, mayTakeTerminal);
   }
 
-  async relaunch(type: 'resume' | 'fork', target: string, given: ResumeOptions): Promise<Launched> {
-    const context = { store: this.#store, settings: this.#settings, tools: this.tools };
-    const { tool, options } = await planResume(type, target, given, context);
-    return this.launch(tool, options);
+  async relaunch(type: 'resume' | 'fork', target: string, options: ResumeOptions): Promise<Launched> {
+    const context = { store: this.#store, settings: this.#settings, resolver: this.#resolver };
+    const { tool, request } = await abortable(planResume(type, target, options, context), options.signal);
+    return this.#launch(tool, request, true);
   }
 
   async close(): Promise<void> {
-    this.#detached.close();
-    await this.local.close();
+    await Promise.all([this.#remote.close(), this.registry.close()]);
   }
 
   /** The transcript of an agent that is not running. A program may since have joined under its name. */
@@ -99,8 +69,40 @@ export class Launcher {
       throw new HcomError('stopped', `${name} is stopped, and its transcript is on ${machine}.`, {
         fix: 'Read it there.',
       });
-    const spec = { name: tool ?? loadLaunch(this.#settings, name).tool.name };
-    return readTranscript(await this.tools.load(spec), transcript, range);
+    // The store's `tool` may have been written by a sandboxed agent, so it never names a module to load.
+    const builtIn = tool !== null && this.#resolver.isBuiltIn(tool) ? { use: tool } : undefined;
+    const own = findSpec(this.#settings, name)?.tool;
+    // A wrapped built-in tool writes the same files, so its transcript needs no object of the caller's.
+    const reference = own && 'use' in own ? own : (builtIn ?? requireSpec(this.#settings, name).tool);
+    return readTranscript((await this.#resolver.tool(reference)).value, transcript, range);
+  }
+
+  async #launch(tool: Resolved<Tool>, request: LaunchRequest, mayTakeTerminal: boolean): Promise<Launched> {
+    const settings = this.#settings;
+    const delivery = await abortable(
+      resolveDelivery(tool.value, request, settings, this.#resolver),
+      request.signal,
+    );
+    const name = request.name ?? (await this.#inventName());
+    request.signal?.throwIfAborted();
+    const terminalIsFree = mayTakeTerminal && this.#terminalIsFree();
+    const { spec, live } = planLaunch({ ...request, name }, { tool, ...delivery }, settings, terminalIsFree);
+    if (spec.detached) {
+      await this.#remote.launch({ spec, env: live.env }, live.signal);
+      return { name: spec.name };
+    }
+    const given = typeof request.terminal === 'object' ? request.terminal : undefined;
+    const takesOurs = spec.terminal === 'here' && !given;
+    const terminal = takesOurs ? { input: process.stdin, output: process.stdout } : given;
+    const launching = this.registry.launch(spec, { ...live, terminal });
+    if (takesOurs) {
+      terminalInUse = true;
+      const release = () => {
+        terminalInUse = false;
+      };
+      launching.then((hosted) => hosted.exited).then(release, release);
+    }
+    return { name: spec.name, hosted: await launching };
   }
 
   async #inventName(): Promise<string> {
@@ -111,9 +113,7 @@ export class Launcher {
     return name;
   }
 
-  #ownTerminal(): UserTerminal | undefined {
-    const spare =
-      !terminalInUse && !readIdentity(this.#settings) && process.stdout.isTTY && process.stdin.isTTY;
-    return spare ? { input: process.stdin, output: process.stdout } : undefined;
+  #terminalIsFree(): boolean {
+    return !terminalInUse && !readIdentity(this.#settings) && process.stdout.isTTY && process.stdin.isTTY;
   }
 }

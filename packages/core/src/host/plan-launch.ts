@@ -1,105 +1,97 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ACK_POLICIES } from '../delivery/ack-policy.ts';
 import { HcomError } from '../errors.ts';
 import { parseName, USER } from '../mail/names.ts';
-import type { Settings } from '../settings.ts';
-import type { UserTerminal } from '../terminal/user-terminal.ts';
-import type { Env, Tool } from '../tool.ts';
+import type { Env, Settings } from '../settings.ts';
+import type { Tool } from '../tool.ts';
 import { withoutIdentity } from './identity.ts';
-import type { LaunchOptions, LaunchPlan, LiveOptions } from './launch-options.ts';
+import type { LaunchOptions, LiveParts } from './launch-options.ts';
+import { placeAgent } from './placement.ts';
+import type { Resolved, Resolver } from './resolver.ts';
+import type { AgentSpec } from './spec.ts';
 
-export type Placement =
-  | { in: 'this process'; terminal?: UserTerminal }
-  | { in: 'a detached host' }
-  | { in: 'a window'; command: string };
-
-/** Where an agent will run. `ownTerminal` is this process's terminal, if it has one to spare. */
-export function placeAgent(
-  tool: Tool,
-  options: LaunchOptions,
-  settings: Settings,
-  ownTerminal: UserTerminal | undefined,
-): Placement {
-  const { terminal, detached } = options;
-  const headless = options.headless || tool.headless;
-  if (headless && terminal !== undefined && terminal !== 'hidden')
-    throw new HcomError('invalid', 'A headless agent has no terminal.', {
-      fix: 'Give one of the two options.',
-    });
-  if (terminal === 'here' || typeof terminal === 'object') {
-    const user = typeof terminal === 'object' ? terminal : ownTerminal;
-    if (user && !detached) return { in: 'this process', terminal: user };
-    throw new HcomError('invalid', 'There is no terminal here for this agent.', {
-      fix: 'Run it headless, or in tmux.',
-    });
-  }
-  if (!headless && terminal !== 'hidden') {
-    if (terminal === undefined && ownTerminal && !detached)
-      return { in: 'this process', terminal: ownTerminal };
-    // A window is another process, which a callback or an object of the caller's cannot reach.
-    const command =
-      terminal ?? (isPortable(tool, options) ? (settings.env.TMUX ? 'tmux' : settings.terminal) : undefined);
-    if (command) return { in: 'a window', command };
-  }
-  return { in: detached ? 'a detached host' : 'this process' };
-}
-
-/** Built-in strategies and policies cross to another process by name. */
-const isPortable = (tool: Tool, { strategy, ack, onPermission, clock }: LaunchOptions) =>
-  !onPermission &&
-  !clock &&
-  (typeof strategy !== 'object' || tool.strategies.some(({ name }) => name === strategy.name)) &&
-  (!ack || ack.name in ACK_POLICIES);
-
-export function requirePortable(tool: Tool, options: LaunchOptions): void {
-  if (!isPortable(tool, options))
-    throw new HcomError(
-      'invalid',
-      'An agent in another process cannot use onPermission, a clock, or a strategy or ack policy of your own.',
-      { fix: 'Leave out `detached` and `terminal`.' },
-    );
+/** The caller's options, with what a resume or a fork adds to them. */
+export interface LaunchRequest extends LaunchOptions, Pick<AgentSpec, 'origin' | 'parent'> {
+  wasHidden?: boolean;
 }
 
 export const environmentFor = (options: LaunchOptions, settings: Settings): Env =>
   withoutIdentity({ ...settings.env, ...options.env }, settings);
 
-export function planLaunch(
+const asReference = <Given>(given: Given | string) => (typeof given === 'string' ? { use: given } : given);
+
+/** Loads the strategy and the ack policy that a launch asks for. The config supplies a default strategy. */
+export async function resolveDelivery(
   tool: Tool,
-  options: LaunchOptions & Pick<LaunchPlan, 'name' | 'origin' | 'parent'>,
+  asked: Pick<LaunchOptions, 'strategy' | 'ack'>,
   settings: Settings,
-): { plan: LaunchPlan; live: LiveOptions } {
-  const { origin, parent, args = [], limits, strategy, ack, onPermission, clock, signal } = options;
-  const name = parseName(options.name);
+  resolver: Resolver,
+) {
+  const configured = settings.toolStrategies[tool.name] ?? settings.strategy;
+  const strategy =
+    asked.strategy ?? tool.strategies.find(({ name }) => name === configured) ?? tool.strategies[0];
+  return {
+    strategy: await resolver.strategy(asReference(strategy), tool),
+    ack: asked.ack === undefined ? undefined : await resolver.ack(asReference(asked.ack)),
+  };
+}
+
+/** Makes every choice that the request leaves open. */
+export function planLaunch(
+  request: LaunchRequest & { name: string },
+  { tool, strategy, ack }: { tool: Resolved<Tool> } & Awaited<ReturnType<typeof resolveDelivery>>,
+  settings: Settings,
+  terminalIsFree: boolean,
+): { spec: AgentSpec; live: LiveParts } {
+  const { origin, parent, args = [], limits, onPermission, clock, signal } = request;
+  const name = parseName(request.name);
   if (name === USER)
     throw new HcomError('invalid', `"${USER}" is the person's own name.`, { fix: 'Choose another.' });
-  const tag = options.tag ?? settings.tag;
-  const cwd = resolve(options.cwd ?? '.');
+  const tag = request.tag ?? settings.tag;
+  const cwd = resolve(request.cwd ?? '.');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new HcomError('not-found', `The folder ${cwd} does not exist.`, {
       fix: 'Create it, or choose another with --dir (`cwd` in the SDK).',
     });
 
-  const names = tool.strategies.map((known) => known.name);
-  const asked = typeof strategy === 'object' ? strategy.name : strategy?.toLowerCase();
-  if (typeof strategy === 'string' && !names.includes(asked ?? ''))
-    throw new HcomError('invalid', `${tool.name} has no strategy ${JSON.stringify(strategy)}.`, {
-      fix: `Use ${names.join(', ')}.`,
-    });
+  const ownObject = (noun: string, part: Resolved<unknown> | undefined) =>
+    part && 'object' in part.reference
+      ? `the ${noun} "${part.reference.object}", an object of your own`
+      : undefined;
+  const place = placeAgent(request, {
+    toolIsHeadless: tool.value.headless === true,
+    terminalIsFree,
+    defaultWindow: settings.env.TMUX ? 'tmux' : settings.terminal,
+    unportable:
+      (onPermission && 'onPermission') ??
+      (clock && 'a clock') ??
+      ownObject('tool', tool) ??
+      ownObject('strategy', strategy) ??
+      ownObject('ack policy', ack),
+    wasHidden: request.wasHidden === true,
+  });
   return {
-    plan: {
+    spec: {
       name,
-      tag: tag ? parseName(tag, 'tag') : null,
-      parent,
-      cwd,
-      env: environmentFor(options, settings),
+      tag: tag ? parseName(tag, 'tag') : undefined,
+      tool: tool.reference,
       args,
-      origin,
-      hidden: options.terminal === 'hidden',
-      strategy: asked ?? settings.toolStrategies[tool.name] ?? settings.strategy,
-      ack: ack?.name,
+      cwd,
+      ...place,
+      strategy: strategy.reference,
+      ack: ack?.reference,
       limits,
+      origin,
+      parent,
     },
-    live: { strategy: typeof strategy === 'object' ? strategy : undefined, ack, onPermission, clock, signal },
+    live: {
+      tool: tool.value,
+      strategy: strategy.value,
+      ack: ack?.value,
+      env: environmentFor(request, settings),
+      onPermission,
+      clock,
+      signal,
+    },
   };
 }

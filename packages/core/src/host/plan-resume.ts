@@ -1,60 +1,50 @@
-import { ACK_POLICIES } from '../delivery/ack-policy.ts';
 import { HcomError } from '../errors.ts';
+import { mergeArgs } from '../flags/merge.ts';
 import { foldName } from '../mail/names.ts';
 import type { Settings } from '../settings.ts';
 import { findBySession, findMember, isRunning, requireMember, type StoredMember } from '../store/members.ts';
 import type { Store } from '../store/store.ts';
 import type { Tool } from '../tool.ts';
-import type { LaunchOptions, LaunchPlan, ResumeOptions } from './launch-options.ts';
-import { environmentFor } from './plan-launch.ts';
-import { loadLaunch, type SavedLaunch } from './saved-launch.ts';
-import type { Toolbox } from './toolbox.ts';
-
-export interface Relaunch {
-  tool: Tool;
-  options: LaunchOptions & Pick<LaunchPlan, 'origin' | 'parent'>;
-}
+import type { ResumeOptions } from './launch-options.ts';
+import { environmentFor, type LaunchRequest } from './plan-launch.ts';
+import { isModule } from './reference.ts';
+import type { Resolved, Resolver } from './resolver.ts';
+import { findSpec, requireSpec, type SavedSpec } from './saved-spec.ts';
 
 /** Turns a name or a session id into the launch that resumes or forks it. */
 export async function planResume(
   type: 'resume' | 'fork',
   target: string,
   options: ResumeOptions,
-  { store, settings, tools }: { store: Store; settings: Settings; tools: Toolbox },
-): Promise<Relaunch> {
+  { store, settings, resolver }: { store: Store; settings: Settings; resolver: Resolver },
+): Promise<{ tool: Resolved<Tool>; request: LaunchRequest }> {
   const env = environmentFor(options, settings);
   const named = await store.read((db) => findMember(db, target));
   const member = named ?? (await store.read((db) => findBySession(db, foldName(target))));
   if (member) await checkResumable(type, member, options, store);
 
   const sessionId = member?.session_id ?? foldName(target);
-  const saved = member && savedLaunchOf(member, settings, named !== undefined);
-  const candidates = options.tool
-    ? [options.tool]
-    : saved
-      ? [await tools.load(saved.tool)]
-      : await tools.resumable();
-  for (const tool of candidates) {
+  // By its session id, an agent whose saved spec is gone can still be resumed, with the flags given.
+  const saved = member && (named ? requireSpec : findSpec)(settings, member.name);
+  const known = options.tool ?? saved?.tool;
+  for (const candidate of known ? [await resolver.tool(known)] : await resolver.resumable()) {
+    const tool = candidate.value;
     if (!tool.sessions)
       throw new HcomError('invalid', `${tool.name} cannot ${type} a session.`, {
         fix: 'Launch a new agent.',
       });
     const session = await tool.sessions.find(sessionId, env, member?.cwd ?? undefined);
     if (!session) continue;
-    const placed = options.terminal !== undefined || options.headless !== undefined;
     return {
-      tool,
-      options: {
+      tool: candidate,
+      request: {
         ...options,
+        ...carryOver(tool, saved, options),
         name: type === 'resume' ? (member?.name ?? options.name) : options.name,
         tag: options.tag ?? member?.tag ?? undefined,
         cwd: options.cwd ?? session.cwd,
-        args: tool.sessions.mergeArgs(saved?.args ?? [], options.args ?? []),
-        headless: placed ? options.headless : saved?.headless,
-        strategy: options.strategy ?? tool.strategies.find(({ name }) => name === saved?.strategy)?.name,
-        ack: options.ack ?? ACK_POLICIES[saved?.ack ?? '']?.(),
         origin: { type, sessionId },
-        parent: (type === 'fork' ? member?.name : member?.parent) ?? null,
+        parent: (type === 'fork' ? member?.name : member?.parent) ?? undefined,
       },
     };
   }
@@ -88,11 +78,23 @@ async function checkResumable(
     });
 }
 
-/** By its session id, an agent whose saved launch is gone can still be resumed, with the flags given. */
-function savedLaunchOf(member: StoredMember, settings: Settings, required: boolean): SavedLaunch | undefined {
-  try {
-    return loadLaunch(settings, member.name);
-  } catch (error) {
-    if (required) throw error;
-  }
+/** Puts the options of a resume over what the agent's last launch saved. */
+function carryOver(tool: Tool, saved: SavedSpec | undefined, options: ResumeOptions): Partial<LaunchRequest> {
+  const placed = options.terminal !== undefined || options.headless !== undefined;
+  const wasHidden = saved?.terminal === 'hidden';
+  // Format 1 saved the config's strategy even for a tool that has none of that name.
+  const { strategy } = saved ?? {};
+  const unknown =
+    strategy &&
+    'use' in strategy &&
+    !isModule(strategy.use) &&
+    !tool.strategies.some(({ name }) => name === strategy.use);
+  return {
+    args: mergeArgs(tool.flags, saved?.args ?? [], options.args ?? []),
+    ...(!placed && { headless: saved?.headless, terminal: wasHidden ? 'hidden' : undefined }),
+    wasHidden,
+    strategy: options.strategy ?? (unknown ? undefined : strategy),
+    ack: options.ack ?? saved?.ack,
+    limits: { ...saved?.limits, ...options.limits },
+  };
 }

@@ -17,10 +17,10 @@ export interface RosterEntry {
 
 const folderOf = ({ privateDir }: Settings) => join(privateDir, 'running');
 
-/** Lists an agent until the result is called, or this process ends. */
+/** Lists an agent until the returned function is called, or this process ends. */
 export async function enrol(
   settings: Settings,
-  { name, tag }: Omit<RosterEntry, 'pipe'>,
+  { name, tag }: { name: string; tag?: string },
   stop: () => void,
 ): Promise<() => void> {
   mkdirSync(folderOf(settings), { recursive: true, mode: 0o700 });

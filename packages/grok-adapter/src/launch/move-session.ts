@@ -1,6 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import type { Launch } from '@hcom-grok/core';
-import { hasFlag } from '../args/parse-args.ts';
+import { hasFlag, type Launch } from '@hcom-grok/core';
 import { forkSession, startStdioAgent } from '../session/stdio-agent.ts';
 import { isSandbox } from './policy.ts';
 import type { GrokLaunch } from './prepare.ts';

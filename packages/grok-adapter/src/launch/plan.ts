@@ -1,7 +1,15 @@
-import { CANNOT_SEND, HcomError, type Launch, PREAPPROVED, replacePrimer } from '@hcom-grok/core';
-import { RIVALS } from '../args/flags.ts';
-import { type Arg, flagValue, formatArgs, hasFlag, parseArgs } from '../args/parse-args.ts';
-import { refuseOneShot } from '../args/refuse-one-shot.ts';
+import {
+  type Args,
+  CANNOT_SEND,
+  flagValue,
+  formatArgs,
+  HcomError,
+  hasFlag,
+  type Launch,
+  PREAPPROVED,
+  replacePrimer,
+} from '@hcom-grok/core';
+import { FLAGS } from '../args/flags.ts';
 import { ALLOW_RULE } from './policy.ts';
 
 /** The flags that one session of a shared process can be given. */
@@ -16,28 +24,6 @@ export const HOLD_IN_SHARED = [
 /** The flags that are proven, by test, to hold when the agent runs in a leader. Grok drops others there. */
 export const HOLD_IN_LEADER = [...HOLD_IN_SHARED, '--minimal', '--fullscreen', '--no-alt-screen'];
 
-const REPEATABLE = ['--allow', '--deny'];
-
-/** The user's arguments, over those of the config. */
-export function effectiveArgs({ args, defaultArgs }: Pick<Launch, 'args' | 'defaultArgs'>): Arg[] {
-  const given = parseArgs(args);
-  const overridden = (arg: Arg) => {
-    if (arg.kind !== 'flag') return arg.kind === 'prompt';
-    const rivals = RIVALS.filter((pair) => pair.includes(arg.name)).flat();
-    return !REPEATABLE.includes(arg.name) && [arg.name, ...rivals].some((name) => hasFlag(given, name));
-  };
-  const all = [...parseArgs(defaultArgs).filter((arg) => !overridden(arg)), ...given];
-  refuseOneShot(all);
-  const leader = ['--leader', '--leader-socket'].find((name) => hasFlag(all, name));
-  if (leader)
-    throw new HcomError(
-      'invalid',
-      `${leader} would run the agent in a process that is not ours, where it has no name.`,
-      { fix: 'Leave it out.' },
-    );
-  return all;
-}
-
 export interface Mode {
   /** `shared` is a session of one headless process. The others have a terminal, hidden or not. */
   kind: 'shared' | 'attach' | 'sentinel';
@@ -46,7 +32,7 @@ export interface Mode {
 
 export function chooseMode(
   { terminal, strategy, env }: Pick<Launch, 'terminal' | 'strategy' | 'env'>,
-  args: readonly Arg[],
+  args: Args,
   { sandbox, silentMode }: { sandbox?: string; silentMode?: string },
 ): Mode {
   const uses = (channel: string) => strategy.channels.includes(channel);
@@ -58,10 +44,8 @@ export function chooseMode(
     if (sandbox) return `the sandbox "${sandbox}" applies`;
     if (silentMode && canType)
       return `in the permission mode "${silentMode}" it can send only by --allow, which leader mode drops`;
-    const flag = args.find(
-      (arg) => arg.kind === 'unknown' || (arg.kind === 'flag' && !holding.includes(arg.name)),
-    );
-    return flag && `${flag.words[0]?.replace(/=.*/s, '')} is not known to hold in leader mode`;
+    const option = args.options.find(({ name }) => !holding.includes(name));
+    return option && `${option.words[0]?.replace(/=.*/s, '')} is not known to hold in leader mode`;
   };
   if (!['prompt', 'attachment', 'interject'].some(uses))
     return { kind: 'sentinel', reason: `the strategy is ${strategy.name}` };
@@ -86,11 +70,7 @@ export interface Instructions {
 }
 
 /** Grok ignores `--rules` on a resume or a fork, and when the system prompt is overridden. */
-export function instructionsFor(
-  args: readonly Arg[],
-  primer: string,
-  savedPrompt: string | undefined,
-): Instructions {
+export function instructionsFor(args: Args, primer: string, savedPrompt: string | undefined): Instructions {
   const own = flagValue(args, '--rules');
   const rules = [own, primer].filter(Boolean).join('\n\n');
   const base = flagValue(args, '--system-prompt-override') ?? savedPrompt;
@@ -103,7 +83,7 @@ export function instructionsFor(
 /** The id that the session will have, unless the user's own flags leave that to Grok. */
 export function sessionIdFor(
   { origin }: Pick<Launch, 'origin'>,
-  args: readonly Arg[],
+  args: Args,
   unused: string,
 ): string | undefined {
   if (origin.type === 'resume') return origin.sessionId;
@@ -113,7 +93,7 @@ export function sessionIdFor(
 
 export function terminalArgs(
   { origin, preapprove }: Pick<Launch, 'origin' | 'preapprove'>,
-  args: readonly Arg[],
+  args: Args,
   {
     sessionId,
     instructions,
@@ -133,5 +113,6 @@ export function terminalArgs(
     );
 
   const replaced = ['--rules', '--system-prompt-override', '--session-id', '--no-leader'];
-  return [...ours, ...formatArgs(args.filter((arg) => arg.kind !== 'flag' || !replaced.includes(arg.name)))];
+  const options = args.options.filter(({ name }) => !replaced.includes(name));
+  return [...ours, ...formatArgs(FLAGS, { ...args, options })];
 }

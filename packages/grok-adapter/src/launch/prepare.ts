@@ -1,19 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import { compareVersions, type Env, type Launch, withoutShellStartup } from '@hcom-grok/core';
-import { type Arg, flagValue, hasFlag } from '../args/parse-args.ts';
+import {
+  type Args,
+  compareVersions,
+  type Env,
+  flagValue,
+  hasFlag,
+  type Launch,
+  parseArgs,
+  withoutShellStartup,
+} from '@hcom-grok/core';
+import { FLAGS } from '../args/flags.ts';
 import { findGrok, inspectGrok } from '../home.ts';
 import { addHooks } from '../hooks/install.ts';
 import { isShellMark, SHELL_MARK } from '../hooks/payload.ts';
 import { findSession, type SavedSession, systemPromptOf } from '../records/saved-session.ts';
-import {
-  chooseMode,
-  effectiveArgs,
-  type Instructions,
-  instructionsFor,
-  type Mode,
-  sessionIdFor,
-} from './plan.ts';
+import { chooseMode, type Instructions, instructionsFor, type Mode, sessionIdFor } from './plan.ts';
 import {
   isSandbox,
   readPolicy,
@@ -30,7 +32,7 @@ export interface GrokLaunch extends Launch {
   workFolder: string;
   /** The session that it resumes or forks. */
   saved: SavedSession | undefined;
-  parsedArgs: Arg[];
+  parsedArgs: Args;
   mode: Mode;
   instructions: Instructions;
   /** What the arguments ask of a session in a shared process. */
@@ -52,7 +54,7 @@ export function withoutParentGrok(env: Env): Env {
 }
 
 /** A leader whose default is not `--model` switches to that after the start, and the switch drops the rules. */
-function leaderDefaults(args: readonly Arg[]): Env {
+function leaderDefaults(args: Args): Env {
   const model = flagValue(args, '--model');
   return model
     ? { GROK_CONFIG: JSON.stringify({ models: { default: model } }), HCOM_GROK_SET_OVERLAY: '1' }
@@ -67,7 +69,7 @@ export async function prepareLaunch(
 ): Promise<GrokLaunch> {
   const { origin } = launch;
   const env = withoutParentGrok(launch.env);
-  const parsedArgs = effectiveArgs(launch);
+  const parsedArgs = parseArgs(FLAGS, launch.args);
   const program = findGrok(command, env);
   const cwd = resolve(launch.cwd, flagValue(parsedArgs, '--cwd') ?? '.');
   const { version, home } = await inspectGrok(program, env, launch.cwd);
@@ -99,7 +101,7 @@ export async function prepareLaunch(
     asked: {
       model: flagValue(parsedArgs, '--model'),
       alwaysApprove: hasFlag(parsedArgs, '--always-approve'),
-      prompt: parsedArgs.find((arg) => arg.kind === 'prompt')?.value,
+      prompt: parsedArgs.operands[0],
     },
     sessionId: sessionIdFor(launch, parsedArgs, randomUUID()),
     toolHookWorks: compareVersions(version, '1.0.41') >= 0,

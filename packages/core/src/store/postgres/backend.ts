@@ -1,6 +1,5 @@
 import { sql } from 'kysely';
 import { HcomError } from '../../errors.ts';
-import { randomToken } from '../../mail/token.ts';
 import type { PostgresSettings } from '../../settings.ts';
 import type { Backend } from '../backend.ts';
 import { Connections, SCHEMA } from './connections.ts';
@@ -8,14 +7,13 @@ import { logPosition } from './log-position.ts';
 import { leaseHolders, Presence } from './presence.ts';
 import { Writer } from './writer.ts';
 
-// Someone who may not create schemas can be given this one.
+// The schema may exist already, made by an administrator for a user who may not create schemas.
 const CREATE = `
   do $$ begin if to_regnamespace('${SCHEMA}') is null then create schema ${SCHEMA}; end if; end $$;
   create table leases (host text primary key, renewed timestamptz not null);
   create table commits (host text primary key, serial bigint not null, at timestamptz not null)`;
 
-export function openPostgres({ url, location }: PostgresSettings): Backend {
-  const host = randomToken();
+export function openPostgres({ url, location }: PostgresSettings, host: string): Backend {
   const connections = new Connections(url);
   const { db } = connections;
   const writer = new Writer(db, host, location);

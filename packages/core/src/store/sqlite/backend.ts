@@ -2,7 +2,6 @@ import { closeSync, fdatasync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { Kysely, sql } from 'kysely';
-import { randomToken } from '../../mail/token.ts';
 import { coalesce } from '../../util/coalesce.ts';
 import type { Backend } from '../backend.ts';
 import type { Tables } from '../schema.ts';
@@ -13,11 +12,10 @@ import { requireLocalDisk, sameFileCheck } from './faults.ts';
 
 export const sqliteFile = (folder: string): string => join(folder, 'bus.db');
 
-export async function openSqlite(folder: string): Promise<Backend> {
+export async function openSqlite(folder: string, host: string): Promise<Backend> {
   const Database = loadSqlite();
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   requireLocalDisk(folder);
-  const host = randomToken();
   const bells = new Bells(folder, host);
   const location = sqliteFile(folder);
   const database = new Database(location, { timeout: 0 });

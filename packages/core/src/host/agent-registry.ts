@@ -6,13 +6,13 @@ import { findMember, type StoredMember, takeName } from '../store/members.ts';
 import { UNDELIVERED } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
-import type { Tool } from '../tool.ts';
 import { notRunning, serveCommands } from './commands.ts';
 import { type HostContext, HostedAgent } from './hosted-agent.ts';
-import type { LaunchPlan, LiveOptions } from './launch-options.ts';
+import type { LiveParts } from './launch-options.ts';
+import type { AgentSpec } from './spec.ts';
 
 /** The agents that run in this process. */
-export class LocalHost {
+export class AgentRegistry {
   readonly agents = new Map<string, HostedAgent>();
   readonly #context: HostContext;
   #stopServing: (() => Promise<void>) | undefined;
@@ -27,19 +27,26 @@ export class LocalHost {
     };
   }
 
-  async launch(tool: Tool, plan: LaunchPlan, live: LiveOptions): Promise<HostedAgent> {
+  async launch(spec: AgentSpec, live: LiveParts): Promise<HostedAgent> {
     const { store } = this.#context;
-    const { name, tag, parent, origin } = plan;
+    const { name, tag = null, parent = null, origin } = spec;
     await store.appear();
     const previous = await store.write(async (tx) => {
       const previous = await findMember(tx.db, name);
       const session_id = origin.type === 'resume' ? origin.sessionId : undefined;
-      await takeName(tx, name, { status: 'starting', tool: tool.name, tag, parent, session_id, hops: 0 });
+      await takeName(tx, name, {
+        status: 'starting',
+        tool: live.tool.name,
+        tag,
+        parent,
+        session_id,
+        hops: 0,
+      });
       return previous;
     });
     if (this.#closed) throw new HcomError('closed', 'The bus was closed during the launch.');
 
-    const agent = new HostedAgent(this.#context, tool, plan, live);
+    const agent = new HostedAgent(this.#context, spec, live);
     this.#track(name, agent);
     try {
       await agent.ready(live.signal);
@@ -60,7 +67,7 @@ export class LocalHost {
 
   #track(name: string, agent: HostedAgent): void {
     this.agents.set(name, agent);
-    this.#stopServing ??= serveCommands(this.#context.store, async (target, command) => {
+    this.#stopServing ??= serveCommands(this.#context.store, async (command, target) => {
       const hosted = this.agents.get(target);
       if (!hosted && command.type !== 'stop') throw notRunning(target);
       return hosted?.execute(command);
