@@ -49,10 +49,12 @@ const cli = (name: string, entry: string, ...plugins: Plugin[]): Options => ({
 export default defineConfig([
   {
     ...shared,
-    entry: ['src/{index,grok,claude,codex,acp,testing,adapter,host,reaper}.ts'],
+    entry: ['src/{index,grok,claude,codex,acp,testing,host}.ts'],
     format: 'esm',
     dts: true,
   },
+  // A killed host's agents run on until this has started, so it shares no chunk with the rest.
+  { ...shared, entry: ['src/reaper.ts'], format: 'esm', splitting: false },
   cli('cli', 'start.ts'),
   cli('cli-main', 'main.ts'),
   cli('cli-mail', 'main.ts', mailOnly),

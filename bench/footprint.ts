@@ -38,7 +38,7 @@ function hostOf(lab: Lab): number {
 const reapersOf = (host: number) =>
   proc(host, `task/${host}/children`)
     .split(' ')
-    .filter((pid) => pid && proc(pid, 'cmdline').includes('reaper.js'))
+    .filter((pid) => pid && proc(pid, 'cmdline').includes('hcom-grok-reaper'))
     .map(Number);
 
 async function idleShare(name: string, pid: number): Promise<Result> {

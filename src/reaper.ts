@@ -1,3 +1,5 @@
-import { reapWhenInputEnds } from '@hcom-grok/core';
+import { reap } from '@hcom-grok/core';
 
-await reapWhenInputEnds(process.argv[2] ?? '');
+// A host from before an upgrade runs this file too, so its arguments must stay the same.
+const [mark = '', remains = '[]'] = process.argv.slice(2);
+await reap(mark, JSON.parse(remains));

@@ -11,14 +11,21 @@ export type Remains =
 export interface Reaper {
   /** Add this to a watched process's environment, so that what it starts can be recognised. */
   readonly env?: Record<string, string>;
-  /** Cleans this up if the host dies. Call the result once it is gone. */
+  /** Cleans this up if the host dies. Call the returned function once it no longer needs cleaning up. */
   watch(remains: Remains): () => void;
 }
 
 /**
- * A host that gets SIGKILL can clean up nothing, so a small process does it when the pipe between them
- * closes. It runs only while there is something to watch. It holds the host's lifeline, so that nobody resumes
- * an agent whose old process is still writing to the session.
+ * Each line from the host lists all that is watched, and replaces the line before. When the input ends with
+ * something still listed, the shell becomes the cleanup program. A line that the host did not finish is ignored.
+ */
+const WAIT_THEN_REAP = `last='[]'; while IFS= read -r line; do last=$line; done; [ "$last" = '[]' ] || exec "$@" "$last"`;
+
+/**
+ * A host that gets SIGKILL cannot clean up, so another process does that when the pipe between them closes.
+ * That process runs only while there is something to watch, and waits as a shell, because a waiting Node would
+ * cost over 10 MB. It holds the host's lifeline, so that nobody resumes an agent whose old process is still
+ * writing to the session.
  */
 export function createReaper(script: string, lifeline: () => number | undefined): Reaper {
   const watched = new Set<Remains>();
@@ -26,7 +33,8 @@ export function createReaper(script: string, lifeline: () => number | undefined)
   let pipe: Socket | undefined;
 
   const start = () => {
-    const child = childProcess().spawn(process.execPath, ['--jitless', script, mark], {
+    const args = ['-c', WAIT_THEN_REAP, 'hcom-grok-reaper', process.execPath, script, mark];
+    const child = childProcess().spawn('/bin/sh', args, {
       cwd: '/',
       env: { PATH: process.env.PATH },
       detached: true,
