@@ -21,20 +21,8 @@ const lazyBuiltins: Plugin = {
   },
 };
 
-/** Leaves out what `send`, `ask`, `list` and `read` never load: all that is imported on demand, but for a store. */
-const mailOnly: Plugin = {
-  name: 'mail-only',
-  setup(build) {
-    build.onResolve({ filter: /^(\.|hcom-grok\/)/ }, ({ path, kind, importer }) =>
-      kind === 'dynamic-import' && !/\/core\/src\/store\//.test(importer)
-        ? { path, external: true }
-        : undefined,
-    );
-  },
-};
-
 // One CommonJS file starts several times faster than a graph of modules.
-const cli = (name: string, entry: string, ...plugins: Plugin[]): Options => ({
+const cli = (name: string, entry: string): Options => ({
   ...shared,
   entry: { [name]: `packages/cli/src/${entry}` },
   format: 'cjs',
@@ -43,7 +31,7 @@ const cli = (name: string, entry: string, ...plugins: Plugin[]): Options => ({
   define: { 'import.meta.url': '__fileUrl' },
   banner: { js: `'use strict';const __fileUrl = require('node:url').pathToFileURL(__filename).href;` },
   noExternal: ['kysely', 'commander', 'valibot', 'shlex', 'fastest-levenshtein'],
-  esbuildPlugins: [lazyBuiltins, ...plugins],
+  esbuildPlugins: [lazyBuiltins],
 });
 
 export default defineConfig([
@@ -57,5 +45,4 @@ export default defineConfig([
   { ...shared, entry: ['src/reaper.ts'], format: 'esm', splitting: false },
   cli('cli', 'start.ts'),
   cli('cli-main', 'main.ts'),
-  cli('cli-mail', 'main.ts', mailOnly),
 ]);

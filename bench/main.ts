@@ -29,13 +29,15 @@ const faster = (times: number): Target => ({
 });
 const under = (limit: number): Target => ({ text: `under ${limit}`, met: (ours) => ours < limit });
 
+const HAS_COMPILE_CACHE = Number.parseInt(process.versions.node, 10) >= 22;
+
 /** Targets are for the p50. A row that matches none is there for information. */
 const TARGETS: [RegExp, Target][] = [
   [/^(SDK send|Claude Code|Codex)/, atMost(1.3)],
   [/by sentinel|^A hook/, atMost(1.5)],
   [/busy agent|^ask, whole turn/, faster(10)],
   [/^ask, arrival/, faster(2)],
-  [/^Whole `/, atMost(2.5)],
+  [/^Whole `/, atMost(HAS_COMPILE_CACHE ? 2.5 : 3.3)],
   [/from 256 callers/, faster(5)],
   [/1,000,000 stored|^A flood/, atMost(1.2)],
   [/^peak RSS/, under(100)],

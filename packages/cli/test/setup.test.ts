@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import Module from 'node:module';
 import { join } from 'node:path';
 import { openBus } from 'hcom-grok';
 import { memoryTool } from 'hcom-grok/testing';
@@ -89,30 +90,37 @@ test.concurrent("join gives a name an inbox, and its primer's commands work", as
   await refused(r.cli(['join', '--name', 'lead']), 1, /already running/);
 });
 
-test.concurrent('the code cache is used only for the bundle that it was made from', async ({ expect }) => {
+test.concurrent('send loads nothing that only a host needs, and caches code only beside the bundle', async ({
+  expect,
+}) => {
   await using r = await rig();
   const dist = join(r.lab.cwd, 'odd #100% path', 'dist');
-  for (const file of ['cli.cjs', 'cli-mail.cjs', 'host.js', 'reaper.js'])
+  for (const file of ['cli.cjs', 'cli-main.cjs', 'host.js', 'reaper.js'])
     cpSync(join(CLI, '..', file), join(dist, file));
   symlinkSync(join(import.meta.dirname, '../../../node_modules'), join(dist, 'node_modules'));
   const spy = put(
     join(dist, 'spy.cjs'),
     "process.on('exit', () => require('fs').writeSync(1, [...process.moduleLoadList, ...Object.keys(require.cache)].join()))",
   );
-  const run = (...args) =>
-    execFileSync(process.execPath, ['-r', spy, join(dist, 'cli.cjs'), ...args], {
-      env: r.lab.env,
-    }).toString();
-  const send = () => run('send', '@lead', '--', 'hi');
+  const args = ['-r', spy, join(dist, 'cli.cjs'), 'send', '@lead', '--', 'hi'];
+  const output = execFileSync(process.execPath, args, { env: r.lab.env }).toString();
 
-  expect(send()).toContain('Sent message 1');
-  expect(readdirSync(dist).filter((file) => file.endsWith('.cache'))).toHaveLength(1);
-  expect(send()).not.toMatch(
+  expect(output).toContain('Sent message 1');
+  expect(output).not.toMatch(
     /child_process|NativeModule net\b|node-pty|xterm|agentclientprotocol|node_modules\/(pg|ws)\//,
   );
-  const bundle = join(dist, 'cli-mail.cjs');
-  put(bundle, readFileSync(bundle, 'utf8').replace('Sent message', 'Lent message'));
-  expect(send()).toContain('Lent message 3');
+  expect(existsSync(join(dist, 'compile-cache'))).toBe('enableCompileCache' in Module);
+  expect(readdirSync(r.lab.env.TMPDIR)).toEqual([]);
+});
+
+test.concurrent('an agent cannot choose the compile cache of its command', async ({ expect }) => {
+  await using r = await rig();
+  const tool = memoryTool();
+  await r.launch(tool, { name: 'luna' });
+  const chosen = join(r.lab.cwd, 'chosen');
+  const env = { ...tool.agent('luna').launch.env, NODE_COMPILE_CACHE: chosen };
+  expect(execFileSync('hcom-grok', ['list'], { env }).toString()).toContain('luna');
+  expect(existsSync(chosen)).toBe(false);
 });
 
 test.concurrent('status checks the tools that are installed, and no others', async ({ expect }) => {

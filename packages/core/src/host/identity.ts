@@ -13,7 +13,7 @@ const BLANK = { HCOM_GROK_AGENT: undefined, HCOM_GROK_SESSION_FROM: undefined, H
 const MOVED =
   'hcom-grok: hcom-grok or Node was moved or removed after this agent started. Ask the user to kill and resume it.';
 
-/** Who this process is on this bus, if it runs inside one of its agents. */
+/** The agent that this process runs inside, if that agent is on this bus. */
 export function readIdentity({
   env,
   stateDir,
@@ -41,7 +41,8 @@ export function withIdentity(env: Env, identity: Identity, settings: Settings): 
   const [node, cli] = [process.execPath, settings.programs.cli].map(shellQuote);
   const script = [
     '#!/bin/sh',
-    'unset NODE_OPTIONS HCOM_GROK_AGENT HCOM_GROK_SESSION_FROM HCOM_GROK_URL',
+    // With either of Node's variables, an agent could choose the code that this pre-approved command runs.
+    'unset NODE_OPTIONS NODE_COMPILE_CACHE HCOM_GROK_AGENT HCOM_GROK_SESSION_FROM HCOM_GROK_URL',
     `export ${Object.entries(variables)
       .map(([name, value]) => `${name}=${shellQuote(value)}`)
       .join(' ')}`,
@@ -54,8 +55,8 @@ export function withIdentity(env: Env, identity: Identity, settings: Settings): 
 }
 
 /**
- * Keeps an agent on its host's store whatever the config says. The URL goes by a private file, since a model
- * may well print its environment.
+ * The file from which an agent's commands read the store's URL, so that they use the host's store whatever the
+ * config says. The URL can hold a password, and a model may print its environment, so it is not in a variable.
  */
 function urlFile({ postgres, privateDir }: Settings): string {
   if (!postgres) return '/dev/null';
