@@ -1,5 +1,7 @@
 import { type BusEvent, type EventFilter, matchesFilter } from '../events.ts';
+import { parseEventData } from './parse-rows.ts';
 import type { Db } from './schema.ts';
+import { logMalformed } from './store-error.ts';
 
 // Message events carry their bodies, which can be 1 MiB each.
 const PAGE = 100;
@@ -28,9 +30,10 @@ export async function readEvents(
   if (filter.members?.length) query = query.where('member', 'in', filter.members);
   if (filter.messageId !== undefined) query = query.where('message_id', '=', filter.messageId);
   const rows = await query.execute();
-  const events = rows.map(({ id, at, type, member, data, body }): BusEvent => {
+  const events = rows.flatMap(({ id, at, type, member, data, body }) => {
+    const fields = parseEventData(type, data) ?? logMalformed('events', id);
     const text = type === 'message' ? { text: body?.toString() ?? '' } : {};
-    return { id, at, type, member, ...JSON.parse(data), ...text };
+    return fields ? ({ id, at, type, member, ...fields, ...text } as BusEvent) : [];
   });
   return {
     events: events.filter((event) => matchesFilter(event, filter)),

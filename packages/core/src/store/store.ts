@@ -1,10 +1,10 @@
-import { HcomError, hasCode } from '../errors.ts';
+import { HcomError } from '../errors.ts';
 import { type Log, logError } from '../log.ts';
 import { type Abortable, Pulse } from '../util/waiting.ts';
 import { ANYTHING, type Backend, FOLLOWERS } from './backend.ts';
 import { compiled } from './compiled.ts';
 import { type Db, UNDELIVERED } from './schema.ts';
-import { storeError } from './store-error.ts';
+import { isOutage, storeError } from './store-error.ts';
 import { Transaction, topics } from './transaction.ts';
 
 /** How soon a change is noticed when its wake was dropped. */
@@ -185,5 +185,3 @@ export class Store {
     for (const { name } of withMail ?? []) this.#notify(topics.changed(name));
   }
 }
-
-const isOutage = (error: unknown) => hasCode(error, 'store');

@@ -1,9 +1,10 @@
 import { HcomError } from '../errors.ts';
 import { describeEvent, type EventFilter, type EventType, matchesFilter, type NewEvent } from '../events.ts';
-import { compiled } from './compiled.ts';
 import { findMember, listMembers } from './members.ts';
+import { parseFilter } from './parse-rows.ts';
 import { postNotice } from './post.ts';
 import { type Db, flag } from './schema.ts';
+import { logMalformed } from './store-error.ts';
 import type { Transaction } from './transaction.ts';
 
 export interface Subscription {
@@ -16,11 +17,20 @@ export interface Subscription {
 /** Events about mail are left out: each hit is mail, and would make another. */
 const SUBSCRIBABLE: readonly EventType[] = ['status', 'tool', 'edit', 'turn'];
 
-const selectSubscriptions = compiled((db) => db.selectFrom('subscriptions').selectAll().orderBy('id'));
-
+/** A row is skipped if its filter cannot be read, or if its member does not exist and so could get no mail. */
 export async function listSubscriptions(db: Db): Promise<Subscription[]> {
-  const rows = await selectSubscriptions(db);
-  return rows.map((row) => ({ ...row, filter: JSON.parse(row.filter), once: row.once === 1 }));
+  const rows = await db
+    .selectFrom('subscriptions')
+    .leftJoin('members', 'name', 'member')
+    .select(['id', 'name', 'filter', 'once'])
+    .orderBy('id')
+    .execute();
+  return rows.flatMap(({ id, name, once, ...row }) => {
+    const filter = parseFilter(row.filter);
+    if (filter && name !== null) return { id, member: name, filter, once: once === 1 };
+    logMalformed('subscriptions', id);
+    return [];
+  });
 }
 
 export async function subscribe(
