@@ -8,7 +8,7 @@ class Slot {
 
 const isLeaf = (value: unknown) => typeof value !== 'object' || value === null || value instanceof Buffer;
 
-/** Collects the values in order, and returns what tells these arguments' shape from another's. */
+/** Appends the argument's values to `values` in order, and returns a key that identifies its shape. */
 function flatten(value: unknown, values: unknown[]): string {
   if (value === undefined) return '-';
   if (isLeaf(value)) {
@@ -34,9 +34,12 @@ function withSlots(value: unknown, next: () => Slot): unknown {
 }
 
 /**
- * A query that is compiled once for each dialect and shape of its arguments, since compiling costs more than
- * running. `build` may only place its arguments, not look at them. Lists should come from `chunks`,
- * and the rows of one list must have the same keys in the same order, none undefined.
+ * A query that is compiled once for each dialect and shape of its arguments. Compiling costs more than running,
+ * but that shows only where a message is sent or claimed, and in an idle host's poll. Elsewhere, use plain Kysely.
+ *
+ * `build` gets placeholders, not values, so it may pass its arguments to Kysely but must not inspect them.
+ * Lists should come from `chunks`. The rows of one list must have the same keys in the same order, and no
+ * undefined values.
  */
 export function compiled<Args extends unknown[], Row>(
   build: (db: Db, ...args: Args) => Compilable<Row>,
@@ -56,7 +59,7 @@ export function compiled<Args extends unknown[], Row>(
   };
 }
 
-/** Rows or ids for one statement each. Sizes are powers of two, so that few statements are ever compiled. */
+/** Splits rows or ids into lists for one statement each. Sizes are powers of two, so few statements are compiled. */
 export function* chunks<T>(items: readonly T[], largest = 256): Generator<T[]> {
   for (let start = 0, size = largest; start < items.length; start += size) {
     while (size > items.length - start) size /= 2;

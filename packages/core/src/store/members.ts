@@ -32,12 +32,8 @@ export interface MemberInfo {
   usage: Usage;
 }
 
-const selectMember = compiled((db, name: string) =>
-  db.selectFrom('members').selectAll().where('name', '=', name),
-);
-
-export const findMember = async (db: Db, name: string): Promise<StoredMember | undefined> =>
-  (await selectMember(db, foldName(name)))[0];
+export const findMember = (db: Db, name: string): Promise<StoredMember | undefined> =>
+  db.selectFrom('members').selectAll().where('name', '=', foldName(name)).executeTakeFirst();
 
 export const updateMember = compiled((db, name: string, patch: MemberPatch) =>
   db.updateTable('members').set(patch).where('name', '=', name),

@@ -4,7 +4,7 @@ import { SYSTEM, USER } from '../mail/names.ts';
 import { randomToken } from '../mail/token.ts';
 import { chunks, compiled } from './compiled.ts';
 import { type Draft, planSend, type SendPlan } from './plan-send.ts';
-import { type DeliveryRow, flag, type MessageRow, type RequestRow } from './schema.ts';
+import { type DeliveryRow, flag, type MessageRow } from './schema.ts';
 import { keyOf, loadContext, loadOriginals } from './send-context.ts';
 import { type Transaction, topics } from './transaction.ts';
 
@@ -17,16 +17,6 @@ const insertMessages = compiled((db, rows: Insertable<MessageRow>[]) =>
   db.insertInto('messages').values(rows).returning('id'),
 );
 const insertDeliveries = compiled((db, rows: DeliveryRow[]) => db.insertInto('deliveries').values(rows));
-const insertRequests = compiled((db, rows: Insertable<RequestRow>[]) =>
-  db.insertInto('requests').values(rows),
-);
-const markAnswered = compiled((db, id: number, asked: string, replyId: number) =>
-  db
-    .updateTable('requests')
-    .set({ state: 'answered', reply_id: replyId })
-    .where('message_id', '=', id)
-    .where('asked', '=', asked),
-);
 
 /** Stores many messages with a handful of statements. A draft that is refused spoils no other. */
 export async function post(tx: Transaction, drafts: readonly Draft[]): Promise<(Posted | HcomError)[]> {
@@ -124,9 +114,15 @@ async function insert(tx: Transaction, batch: readonly { plan: SendPlan; posted:
     }
   }
   for (const rows of chunks(deliveries)) await insertDeliveries(tx.db, rows);
-  for (const rows of chunks(requests)) await insertRequests(tx.db, rows);
+  for (const rows of chunks(requests)) await tx.db.insertInto('requests').values(rows).execute();
   for (const { plan, posted } of batch) {
-    for (const { id, asked } of plan.answers) await markAnswered(tx.db, id, asked, posted.id);
+    for (const { id, asked } of plan.answers) 
+      await tx.db
+        .updateTable('requests')
+        .set({ state: 'answered', reply_id: posted.id })
+        .where('message_id', '=', id)
+        .where('asked', '=', asked)
+        .execute();
     if (plan.hops > tx.maxHops) await reportParked(tx, plan, posted.id);
   }
 }

@@ -15,15 +15,6 @@ const selectOpenRequests = compiled((db, asked: string[]) =>
     .where('asked', 'in', asked)
     .where(OPEN),
 );
-const selectEarlier = compiled((db, ids: number[]) =>
-  db.selectFrom('messages').select(['id', 'thread', 'hops']).where('id', 'in', ids),
-);
-const selectKeyed = compiled((db, keys: string[]) =>
-  db.selectFrom('messages').select(['id', 'sender', 'key', 'body']).where('key', 'in', keys),
-);
-const selectRecipients = compiled((db, id: number) =>
-  db.selectFrom('deliveries').select('recipient').where('message_id', '=', id).orderBy('recipient'),
-);
 
 /** All that `planSend` needs to know for these drafts. */
 export async function loadContext(tx: Transaction, drafts: readonly Draft[]): Promise<SendContext> {
@@ -42,8 +33,10 @@ export async function loadContext(tx: Transaction, drafts: readonly Draft[]): Pr
 
   const earlier = new Map<number, { thread: string | null; hops: number }>();
   const repliedTo = drafts.map(({ replyTo }) => replyTo).filter((id) => id !== undefined);
-  for (const ids of chunks([...requests.map(({ id }) => id), ...repliedTo]))
-    for (const row of await selectEarlier(db, ids)) earlier.set(row.id, row);
+  for (const ids of chunks([...requests.map(({ id }) => id), ...repliedTo])) {
+    const query = db.selectFrom('messages').select(['id', 'thread', 'hops']).where('id', 'in', ids);
+    for (const row of await query.execute()) earlier.set(row.id, row);
+  }
   const missing = repliedTo.filter((id) => !earlier.has(id));
   if (missing.length > 0) {
     // A message lives on in its reader's conversation after it is pruned, and can still be answered.
@@ -62,8 +55,10 @@ export async function loadOriginals(
 ): Promise<Map<string, { id: number; to: string[]; text: string }>> {
   const originals = new Map();
   for (const keys of chunks(drafts.map(({ key }) => key).filter((key) => key !== undefined))) {
-    for (const { id, sender, key, body } of await selectKeyed(db, keys)) {
-      const to = (await selectRecipients(db, id)).map(({ recipient }) => recipient);
+    const keyed = db.selectFrom('messages').select(['id', 'sender', 'key', 'body']).where('key', 'in', keys);
+    for (const { id, sender, key, body } of await keyed.execute()) {
+      const recipients = db.selectFrom('deliveries').select('recipient').where('message_id', '=', id);
+      const to = (await recipients.orderBy('recipient').execute()).map(({ recipient }) => recipient);
       originals.set(keyOf(sender, key), { id, to, text: body.toString() });
     }
   }
