@@ -55,6 +55,7 @@ export function streamEvents(
 
   return (async function* () {
     let position = await start;
+    await store.noteLostHosts();
     const nextPage = async (db: Db) => {
       const end = await latestEventId(db);
       const page = await readEvents(db, filter, position);

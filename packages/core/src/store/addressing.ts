@@ -1,7 +1,7 @@
 import { HcomError } from '../errors.ts';
 import { EVERYONE, SYSTEM, USER, unknownName } from '../mail/names.ts';
 import { chunks, compiled } from './compiled.ts';
-import { knownNames, liveness, type StoredMember } from './members.ts';
+import { knownNames, liveness, type StoredMember } from './find-members.ts';
 import type { Db } from './schema.ts';
 import type { Transaction } from './transaction.ts';
 

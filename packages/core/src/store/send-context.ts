@@ -1,6 +1,6 @@
 import { loadDirectory } from './addressing.ts';
 import { chunks, compiled } from './compiled.ts';
-import { liveness } from './members.ts';
+import { liveness } from './find-members.ts';
 import type { Draft, OpenRequest, SendContext } from './plan-send.ts';
 import { OPEN } from './schema.ts';
 import type { Transaction } from './transaction.ts';

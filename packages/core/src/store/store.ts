@@ -3,6 +3,7 @@ import { type Log, logError } from '../log.ts';
 import { type Abortable, Pulse } from '../util/waiting.ts';
 import { ANYTHING, type Backend, FOLLOWERS } from './backend.ts';
 import { compiled } from './compiled.ts';
+import { findHostChanges, hostChangesMatter, publishHostChange } from './lost-hosts.ts';
 import { type Db, UNDELIVERED } from './schema.ts';
 import { isOutage, storeError } from './store-error.ts';
 import { Transaction, topics } from './transaction.ts';
@@ -135,6 +136,20 @@ export class Store {
     }
   }
 
+  /** Publishes the stop of members whose host was killed. It never rejects, so that it cannot fail a read. */
+  async noteLostHosts(): Promise<void> {
+    try {
+      if ((await this.read((db) => findHostChanges(this.backend, db))).length === 0) return;
+      await this.write(async (tx) => {
+        // Another process may have published them while this one waited for the lock.
+        for (const { member, running } of await findHostChanges(this.backend, tx.db))
+          await publishHostChange(tx, member, running);
+      });
+    } catch (error) {
+      logError('looking for lost hosts')(error);
+    }
+  }
+
   async close(): Promise<void> {
     if (this.#closed) return;
     while (this.#writes.size > 0) await Promise.allSettled(this.#writes);
@@ -178,10 +193,15 @@ export class Store {
     this.#notify(topics.commands);
     if (this.#polling) return;
     this.#polling = true;
-    const withMail = await this.read((db) => ownedWithMail(db, this.backend.host)).catch(
-      logError('polling for mail'),
-    );
+    try {
+      const { host } = this.backend;
+      for (const { name } of await this.read((db) => ownedWithMail(db, host)))
+        this.#notify(topics.changed(name));
+      if (this.#watchers.has(topics.log) || (await this.read((db) => hostChangesMatter(db, host))))
+        await this.noteLostHosts();
+    } catch (error) {
+      logError('polling the store')(error);
+    }
     this.#polling = false;
-    for (const { name } of withMail ?? []) this.#notify(topics.changed(name));
   }
 }

@@ -1,6 +1,6 @@
 import { HcomError } from '../errors.ts';
 import { describeEvent, type EventFilter, type EventType, matchesFilter, type NewEvent } from '../events.ts';
-import { findMember, listMembers } from './members.ts';
+import { findMember, listMembers } from './find-members.ts';
 import { parseFilter } from './parse-rows.ts';
 import { postNotice } from './post.ts';
 import { type Db, flag } from './schema.ts';

@@ -3,7 +3,8 @@ import type { DeliveryState, Message } from '../mail/message.ts';
 import type { Backend } from './backend.ts';
 import { requireMessage } from './deliveries.ts';
 import { readEvents } from './event-log.ts';
-import { liveness } from './members.ts';
+import { liveness } from './find-members.ts';
+import { withoutLostMark } from './lost-mark.ts';
 import type { Db } from './schema.ts';
 
 export interface Delivery {
@@ -39,7 +40,7 @@ export async function loadDeliveries(backend: Backend, db: Db, id: number): Prom
     if (row.tool === null) return `${row.recipient} has not read its inbox`;
     if (!running(row)) return `${row.recipient} is stopped, and gets it when resumed`;
     if (row.quiet) return 'it wakes nobody, and rides with the next delivery';
-    return row.waiting ?? `${row.recipient} is ${row.status}`;
+    return withoutLostMark(row.waiting) ?? `${row.recipient} is ${row.status}`;
   };
   return rows.map((row) => {
     const { recipient: to, state, route, attempts } = row;
