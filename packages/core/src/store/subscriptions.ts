@@ -1,11 +1,12 @@
 import { HcomError } from '../errors.ts';
 import { describeEvent, type EventFilter, type EventType, matchesFilter, type NewEvent } from '../events.ts';
-import { findMember, listMembers } from './find-members.ts';
+import { findMember, isRunning, listMembers } from './find-members.ts';
+import { decideNotice, LIMIT_NOTICE, NOTICE_PREFIX, waitingNotices } from './notice-limit.ts';
 import { parseFilter } from './parse-rows.ts';
 import { postNotice } from './post.ts';
 import { type Db, flag } from './schema.ts';
 import { logMalformed } from './store-error.ts';
-import type { Transaction } from './transaction.ts';
+import { ownerOf, type Transaction } from './transaction.ts';
 
 export interface Subscription {
   id: number;
@@ -14,7 +15,7 @@ export interface Subscription {
   once: boolean;
 }
 
-/** Events about mail are left out: each hit is mail, and would make another. */
+/** Events about mail cannot be subscribed to. A notice is itself mail, so each one would cause another. */
 const SUBSCRIBABLE: readonly EventType[] = ['status', 'tool', 'edit', 'turn'];
 
 /** A row is skipped if its filter cannot be read, or if its member does not exist and so could get no mail. */
@@ -53,7 +54,8 @@ export async function subscribe(
     .executeTakeFirstOrThrow();
   const subscription = { id, member, filter, once };
 
-  // Whoever asks to hear when an agent is idle would wait for good if it had just finished.
+  // A status that already holds matches at once. Otherwise a subscription to `idle` would wait for ever if the
+  // agent had just finished.
   for (const name of filter.statuses ? (filter.members ?? []) : []) {
     const [now] = await listMembers(tx.backend, tx.db, name);
     if (!now || (now.status === 'idle' && now.pending > 0)) continue;
@@ -86,10 +88,14 @@ async function notify(
   const hits = events.filter((event) => event.member !== member && matchesFilter(event, filter));
   const [first] = hits;
   if (!first) return false;
-  // Two agents that watch each other would wake each other for good, so hits count as hops.
+  const unlimited = once || (await isRunning(tx.backend, tx.db, { host: await ownerOf(tx.db, member) }));
+  const decision = unlimited ? 'send' : decideNotice(await waitingNotices(tx.db, member));
+  if (decision === 'drop') return false;
+  // Two agents that subscribe to each other would wake each other for ever, so a notice counts as a hop.
   const hops = (await findMember(tx.db, first.member))?.hops;
   const lines = (once ? [first] : hits).map(describeEvent).join('\n');
-  await postNotice(tx, member, `Subscription ${id}: ${lines}`, { hops });
+  const text = decision === 'send' ? `${NOTICE_PREFIX} ${id}: ${lines}` : LIMIT_NOTICE;
+  await postNotice(tx, member, text, { hops });
   if (once) await unsubscribe(tx, member, id);
   return true;
 }
