@@ -1,6 +1,7 @@
 import { HcomError } from '../errors.ts';
 import type { Mail, Message } from '../mail/message.ts';
 import { loadMail, loadStates, type MailState, moveMail } from '../store/deliveries.ts';
+import type { Db } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import { notOwner, ownerOf, type Transaction, topics } from '../store/transaction.ts';
 import type { Abortable } from '../util/waiting.ts';
@@ -79,7 +80,7 @@ export async function* readInbox(
   };
   const next = async (): Promise<Mail | undefined> => {
     while (!claimed && !ended && !owner.left) {
-      if (candidates.length === 0) candidates = await findTakeable(store, name);
+      if (candidates.length === 0) candidates = await store.read((db) => findTakeable(db, name));
       const [oldest] = candidates;
       if (!oldest) break;
       claiming = true;
@@ -116,12 +117,33 @@ export async function* readInbox(
   }
 }
 
-async function findTakeable(store: Store, name: string): Promise<MailState[]> {
+/** Reads ever more of a member's oldest undelivered mail, until it is `enough` or there is no more. */
+async function loadOldest(
+  db: Db,
+  name: string,
+  enough: (states: readonly MailState[]) => boolean,
+): Promise<MailState[]> {
   for (let limit = PAGE; ; limit *= 4) {
-    const states = await store.read((db) => loadStates(db, name, limit));
-    const found = takeable(states);
-    if (found.length > 0 || states.length < limit) return found;
+    const states = await loadStates(db, name, limit);
+    if (states.length < limit || enough(states)) return states;
   }
+}
+
+/**
+ * The oldest mail that can be taken now. Unless that is all of it, it is at least half of what was read, so
+ * draining a backlog stays linear however much held or unacknowledged mail stands in front.
+ */
+export async function findTakeable(db: Db, name: string): Promise<MailState[]> {
+  return takeable(await loadOldest(db, name, (states) => takeable(states).length * 2 >= states.length));
+}
+
+/** Whether any mail is being offered to the agent, or is about to wake it. It stops reading at the first such mail. */
+export async function hasMailInProgress(db: Db, name: string): Promise<boolean> {
+  const inProgress = (states: readonly MailState[]) => {
+    const waking = states.filter(({ quiet }) => !quiet);
+    return takeable(waking).length > 0 || waking.some(({ state }) => state === 'offered');
+  };
+  return inProgress(await loadOldest(db, name, inProgress));
 }
 
 /** Makes offered mail pending again: the given messages, or all that a former owner of the name left. */

@@ -1,11 +1,11 @@
 import { HcomError } from '../errors.ts';
 import { PART_BYTES, parts } from '../mail/parts.ts';
 import { randomToken } from '../mail/token.ts';
-import { loadMail, loadStates, moveMail, requireMessage } from '../store/deliveries.ts';
+import { loadMail, moveMail, requireMessage } from '../store/deliveries.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, topics } from '../store/transaction.ts';
 import type { Abortable } from '../util/waiting.ts';
-import { mailTopics, ringOwner, takeable } from './inbox.ts';
+import { findTakeable, mailTopics, ringOwner } from './inbox.ts';
 
 /** Tells an agent's host that the agent is fetching this mail itself, so the host only watches for the receipt. */
 async function markFetched(tx: Transaction, name: string, ids: number[], route: string): Promise<void> {
@@ -38,7 +38,7 @@ export function fetchMail(store: Store, name: string, { signal }: Abortable): Pr
   const fetch = async (tx: Transaction) => {
     const shown = new Map<number, string>();
     let room = PART_BYTES;
-    for (const { id } of takeable(await loadStates(tx.db, name))) {
+    for (const { id } of await findTakeable(tx.db, name)) {
       const [first = '', ...rest] = (await loadMail(tx.db, name, { ids: [id] })).flatMap(parts);
       room -= Buffer.byteLength(first);
       if (room < 0 && shown.size > 0) break;
@@ -49,7 +49,7 @@ export function fetchMail(store: Store, name: string, { signal }: Abortable): Pr
     return [...shown.values()].join('\n\n');
   };
   const check = async () =>
-    takeable(await store.read((db) => loadStates(db, name))).length > 0 && store.write(fetch);
+    (await store.read((db) => findTakeable(db, name))).length > 0 && store.write(fetch);
   // The host owns the name and gets its wakes, so this follows the log.
   return store.until(check, { signal, on: [topics.log, ...mailTopics(name)] });
 }

@@ -64,6 +64,12 @@ export const isRunning = async (
   member: Pick<StoredMember, 'host'>,
 ): Promise<boolean> => (await liveness(backend, db, [member]))(member);
 
+/** A member's status alone. Unlike `listMembers`, this does not count its mail, so a waiter can call it often. */
+export async function statusOf(backend: Backend, db: Db, name: string): Promise<Status> {
+  const member = await requireMember(db, name);
+  return (await isRunning(backend, db, member)) ? member.status : 'stopped';
+}
+
 export async function listMembers(backend: Backend, db: Db, name?: string): Promise<MemberInfo[]> {
   let members = db.selectFrom('members').selectAll().orderBy('name');
   let waiting = db
