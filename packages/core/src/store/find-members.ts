@@ -2,8 +2,8 @@ import type { Selectable } from 'kysely';
 import type { Status, Usage } from '../events.ts';
 import { foldName, inventName, unknownName } from '../mail/names.ts';
 import type { Backend } from './backend.ts';
-import { type Db, type MemberRow, UNDELIVERED } from './schema.ts';
 import { HOST_LOST, withoutLostMark } from './lost-mark.ts';
+import { type Db, type MemberRow, UNDELIVERED } from './schema.ts';
 
 export type StoredMember = Selectable<MemberRow>;
 

@@ -48,7 +48,11 @@ const selectInterest = compiled((db, host: string) =>
     .selectFrom('subscriptions')
     .select('member')
     .unionAll(
-      db.selectFrom('members').select('name as member').where('host', '=', host).where('reason', 'like', `${LOST_MARK}%`),
+      db
+        .selectFrom('members')
+        .select('name as member')
+        .where('host', '=', host)
+        .where('reason', 'like', `${LOST_MARK}%`),
     )
     .limit(sql.lit(1)),
 );

@@ -116,7 +116,7 @@ async function insert(tx: Transaction, batch: readonly { plan: SendPlan; posted:
   for (const rows of chunks(deliveries)) await insertDeliveries(tx.db, rows);
   for (const rows of chunks(requests)) await tx.db.insertInto('requests').values(rows).execute();
   for (const { plan, posted } of batch) {
-    for (const { id, asked } of plan.answers) 
+    for (const { id, asked } of plan.answers)
       await tx.db
         .updateTable('requests')
         .set({ state: 'answered', reply_id: posted.id })
