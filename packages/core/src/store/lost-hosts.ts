@@ -20,7 +20,10 @@ const selectHosted = compiled((db) =>
   db.selectFrom('members').select(['name', 'host', 'status', 'reason']).where('host', 'is not', null),
 );
 
-/** The members whose host has gone, or has come back, since that was last published. */
+/**
+ * The members whose host has gone, or has come back, since that was last published. Only a host itself reports
+ * its return, because for a while after PostgreSQL restarts, a dead host's lease counts again.
+ */
 export async function findHostChanges(
   backend: Backend,
   db: Db,
@@ -29,7 +32,9 @@ export async function findHostChanges(
   const isRunning = await liveness(backend, db, members);
   return members
     .map((member) => ({ member, running: isRunning(member) }))
-    .filter(({ member, running }) => isUnpublished(member, running));
+    .filter(
+      ({ member, running }) => isUnpublished(member, running) && (!running || member.host === backend.host),
+    );
 }
 
 /** Publishes that the member stopped with its host, or that it is back. Does nothing if the log already says so. */
