@@ -6,6 +6,7 @@ import { compiled } from './compiled.ts';
 import { findBySession, findMember, isRunning } from './find-members.ts';
 import { publishHostChange } from './lost-hosts.ts';
 import type { Db, MemberRow } from './schema.ts';
+import { publish } from './subscriptions.ts';
 import { type Transaction, topics } from './transaction.ts';
 
 export * from './find-members.ts';
@@ -51,7 +52,7 @@ export async function takeName(
     .values({ ...row, name })
     .onConflict((conflict) => conflict.column('name').doUpdateSet(row))
     .execute();
-  tx.log({ type: 'status', member: name, status: patch.status });
+  await publish(tx, [{ type: 'status', member: name, status: patch.status }]);
 }
 
 const nameAndTag = (word: string) =>
