@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { installGrok, mailIn, processesOf } from 'hcom-grok/testing';
 import { expect, test } from 'vitest';
@@ -61,7 +61,9 @@ test('the packed package has its types, and passes conformance for a user who is
   await using user = await newcomer({ node: 24, manager: 'npm 12' });
   const { cwd } = user.lab;
   put(join(cwd, 'package.json'), PROJECT);
+  put('dist/compile-cache/stale', '');
   await user.run(`npm install ${await publishTarball(user.lab)} @types/node@20`);
+  expect(readdirSync(join(cwd, 'node_modules/hcom-grok/dist'))).not.toContain('compile-cache');
   user.shareCache(cwd);
   cpSync('examples', join(cwd, 'examples'), { recursive: true });
   cpSync('test/package/end-to-end.js', join(cwd, 'end-to-end.js'));
