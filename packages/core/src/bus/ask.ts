@@ -13,7 +13,7 @@ import { takeBack } from './inbox.ts';
 
 export interface Asker {
   name: string;
-  /** Its host acknowledges the reply, once the model has seen it printed. */
+  /** The asker is an agent, so its host acknowledges the reply once the model has seen it printed. */
   hosted: boolean;
 }
 
@@ -40,7 +40,7 @@ export async function ask(
     const member = await requireMember(db, to);
     return member.tool !== null && !(await isRunning(store.backend, db, member));
   };
-  // A reply is kept for this call only while this process is seen to live.
+  // A reply is reserved for this call only while this process is registered as alive.
   await store.appear();
   const { id } = await store.write(
     async (tx) => {
@@ -77,7 +77,7 @@ export async function ask(
   }
 }
 
-/** A reply that comes too late for its `ask` is ordinary mail. */
+/** Ends the request. A reply that came too late for its `ask` becomes ordinary mail. */
 function giveUp(store: Store, asker: string, asked: string, id: number): Promise<void> {
   return store.eventually(async (tx) => {
     await failRequest(tx, { message_id: id, asked }, `${asker} stopped waiting`);

@@ -30,7 +30,7 @@ function checkFilter({ types, statuses, messageId }: EventFilter): void {
 
 const folded = (filter: EventFilter): EventFilter => ({ ...filter, members: filter.members?.map(foldName) });
 
-/** The filter with its names as stored. A misspelt one would otherwise wait for good. */
+/** Returns the filter with its names as stored. It refuses an unknown name, which would never match. */
 export async function resolveFilter(db: Db, filter: EventFilter): Promise<EventFilter> {
   checkFilter(filter);
   const resolved = folded(filter);
@@ -50,7 +50,7 @@ export function streamEvents(
     });
   const filter = folded(given);
   const start = after ?? store.read(() => store.backend.logPosition());
-  // The first read of the stream throws this error, and there may never be one.
+  // An error here is thrown by the stream's first read. If nobody reads, it must not be an unhandled rejection.
   Promise.resolve(start).catch(() => {});
 
   return (async function* () {

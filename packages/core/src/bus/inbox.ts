@@ -24,12 +24,12 @@ export interface Owner {
 }
 
 const INBOX_ROUTE = 'inbox';
-/** How much of a backlog is looked at in one go. */
+/** How many waiting messages are read at first. */
 const PAGE = 256;
 
 export const mailTopics = (name: string): string[] => [topics.mail(name), topics.changed(name)];
 
-/** Pending mail that does not stand behind a parked message from the same sender. */
+/** The pending mail that can be taken now. A parked message holds back later ones from the same sender. */
 export function takeable(states: readonly MailState[]): MailState[] {
   const held = new Set<string>();
   return states.filter(({ state, from }) => {
@@ -48,7 +48,7 @@ export const withoutDelivery = ({
   ...message
 }: Mail): Message => message;
 
-/** Yields a joined member's mail, oldest first. What is left unacknowledged at the end is pending again. */
+/** Yields a joined member's mail, oldest first. Mail that is unacknowledged when the loop ends becomes pending again. */
 export async function* readInbox(
   store: Store,
   owner: Owner,

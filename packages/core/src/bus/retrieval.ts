@@ -13,7 +13,7 @@ async function markFetched(tx: Transaction, name: string, ids: number[], route: 
   await ringOwner(tx, name);
 }
 
-/** One part of a message. It consumes nothing: only the receipts for all of its parts deliver it. */
+/** One part of a message. Reading does not deliver it: that takes a receipt for every part. */
 export async function readPart(
   store: Store,
   reader: { name: string; hosted: boolean },
@@ -33,7 +33,7 @@ export async function readPart(
   return text;
 }
 
-/** Waits for an agent's mail, and gives as much of it as a shell tool shows whole. */
+/** Waits for an agent's mail, and returns as much of it as a shell tool can show without cutting it. */
 export function fetchMail(store: Store, name: string, { signal }: Abortable): Promise<string> {
   const fetch = async (tx: Transaction) => {
     const shown = new Map<number, string>();
@@ -50,6 +50,6 @@ export function fetchMail(store: Store, name: string, { signal }: Abortable): Pr
   };
   const check = async () =>
     (await store.read((db) => findTakeable(db, name))).length > 0 && store.write(fetch);
-  // The host owns the name and gets its wakes, so this follows the log.
+  // Notifications of new mail go to the host, which owns the name, so this process follows the log instead.
   return store.until(check, { signal, on: [topics.log, ...mailTopics(name)] });
 }

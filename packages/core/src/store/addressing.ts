@@ -10,7 +10,7 @@ export type Addressee = Pick<StoredMember, 'name' | 'tool' | 'host' | 'hops'>;
 /** The members that some sends mention, by name or by group. */
 export interface Directory {
   named: ReadonlyMap<string, Addressee>;
-  /** Those whom a tag, or `all`, reaches now. */
+  /** The members that each tag, or `all`, reaches now. */
   groups: ReadonlyMap<string, Addressee[]>;
   /** Every name and tag, loaded only to suggest one. */
   known: readonly string[];
@@ -36,7 +36,8 @@ export async function loadDirectory(
       .orderBy('name')
       .execute();
     const running = await liveness(backend, db, candidates);
-    // A stopped agent would wake to stale orders. A program is only between two calls of `listen`.
+    // A stopped agent is skipped, because the mail would be stale when it resumes. A program that is not running
+    // is included, because it may only be between two calls of `listen`.
     const reached = candidates.filter(
       (member) => running(member) || (member.tool === null && member.name !== USER),
     );

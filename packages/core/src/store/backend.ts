@@ -1,16 +1,16 @@
 import type { ColumnDataType, ColumnDefinitionBuilder, Expression } from 'kysely';
 import type { Db } from './schema.ts';
 
-/** Rings every process that follows the event log, in place of one host. */
+/** Used in place of a host's id, to notify every process that follows the event log. */
 export const FOLLOWERS = 'followers';
-/** Heard in place of whatever was rung while this process could not listen. */
+/** The topic that a process gets after it could not listen for a while. It means that anything may have changed. */
 export const ANYTHING = 'anything';
 
-/** What a write leaves to be done when it commits. */
+/** What must be done once a write has committed. */
 export interface Aftermath {
-  /** Topics by the process to be told of them. A ring may be dropped: a poll backs it up. */
+  /** For each process, the topics to notify it of. A notification may be lost, and a poll then finds the change. */
   readonly rings: ReadonlyMap<string, ReadonlySet<string>>;
-  /** Called once the commit is known of, even if `transact` gave up on it, and before any later job runs. */
+  /** Called as soon as the commit is confirmed, even if `transact` has already failed, and before any later job runs. */
   committed(): void;
 }
 
@@ -20,13 +20,13 @@ export interface Backend {
   readonly db: Db;
   /** This process's id on the bus. */
   readonly host: string;
-  /** Where the store is, fit to print. */
+  /** The store's path or URL, without any password. */
   readonly location: string;
   readonly columns: {
     /** Text that sorts by its bytes. */
     text: ColumnDataType | Expression<unknown>;
     bytes: ColumnDataType;
-    /** Ends the definition of a table of small rows that are found by their primary key. */
+    /** The clause that ends `create table` for a table of small rows that are looked up by primary key. */
     keyed: Expression<unknown>;
     /** A generated primary key that is never reused. */
     id: [ColumnDataType, (column: ColumnDefinitionBuilder) => ColumnDefinitionBuilder];
@@ -34,26 +34,26 @@ export interface Backend {
 
   /** Whether the store has its tables yet. */
   exists(db: Db): Promise<boolean>;
-  /** Makes what only this database needs, before the first migration. */
+  /** Creates the objects that only this database needs. It runs before the first migration. */
   create?(db: Db): Promise<void>;
-  /** Removes what only this database keeps, from before that time. */
+  /** Removes rows older than `before` from the tables that only this database has. */
   prune?(db: Db, before: number): Promise<void>;
   /**
    * Runs jobs in call order and with no other writer, so ids commit in order. `now` is the store's clock.
    * Resolves once others can see the result.
    */
   transact(job: (db: Db, now: number) => Promise<Aftermath | undefined>): Promise<void>;
-  /** The event log's position at the moment of the call, however long the answer takes. It is never too late. */
+  /** The event log's position at the moment of the call. It may be a little earlier, but is never later. */
   logPosition(): Promise<number>;
   /** Resolves once all that this process has committed would survive a power loss. */
   sync(): Promise<void>;
 
-  /** Makes this process count as living, and passes it the topics that others ring. Called once. */
+  /** Registers this process as alive, and passes on the topics that other processes notify it of. Called once. */
   appear(onRing: (topic: string) => void): Promise<void>;
-  /** A file descriptor that keeps this process counting as living while any child holds it. */
+  /** A file descriptor. This process counts as alive for as long as any child holds it open. */
   lifeline?(): number | undefined;
   living(hosts: readonly string[], db: Db): Promise<Set<string>>;
-  /** Starts or stops receiving what is rung for `FOLLOWERS`. */
+  /** Starts or stops receiving the notifications that are sent to `FOLLOWERS`. */
   follow(following: boolean): Promise<void>;
 
   close(): Promise<void>;

@@ -84,7 +84,7 @@ const createTables: Migration = async (db, { id, text, bytes, keyed }) => {
   await db.insertInto('members').values({ name: 'user', status: 'stopped' }).execute();
 };
 
-/** A released migration never changes. Add one, and the format's version rises with it. */
+/** Never change a released migration. Add a new one, which also raises the format's version. */
 const MIGRATIONS: readonly Migration[] = [createTables];
 export const FORMAT_VERSION = MIGRATIONS.length;
 

@@ -6,7 +6,7 @@ import { type Posted, post } from './post.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
 
-// One commit holds the write lock, so it is bounded both ways.
+// A batch holds the write lock until it commits, so both its count and its size are limited.
 const BATCH_MESSAGES = 128;
 const BATCH_CHARACTERS = 8 * 1024 * 1024;
 

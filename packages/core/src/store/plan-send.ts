@@ -20,13 +20,13 @@ export interface OpenRequest {
   asker: string;
   asked: string;
   awaited: boolean;
-  /** The one who was asked may have read it. */
+  /** The request has been offered at least once, so the member who was asked may have read it. */
   offered: boolean;
 }
 
 export interface SendContext {
   directory: Directory;
-  /** Requests put to the senders. */
+  /** The open requests that the senders have been asked. */
   requests: readonly OpenRequest[];
   /** The messages that may be replied to. */
   earlier: ReadonlyMap<number, { thread: string | null; hops: number }>;
@@ -61,7 +61,7 @@ export function planSend(draft: Draft, { directory, requests, earlier, maxHops }
     });
 
   const sender = directory.named.get(draft.from);
-  // Its reply would have nowhere to go.
+  // A request needs a sender that is a member, or its reply could not be delivered.
   if (!sender && draft.intent === 'request') throw unknownName(draft.from, directory.known);
   const inResponse = draft.replyTo !== undefined && parent && draft.from !== USER ? parent.hops + 1 : 0;
   const hops = draft.hops ?? (sender?.tool ? sender.hops : inResponse);
@@ -77,7 +77,10 @@ export function planSend(draft: Draft, { directory, requests, earlier, maxHops }
   return { draft, replyTo, thread: draft.thread ?? parent?.thread ?? null, hops, quiet, answers, deliveries };
 }
 
-/** Models forget to say what they reply to, so someone's only open request is taken to be it. */
+/**
+ * The requests that a draft answers. Models forget to say what they reply to, so if the sender has been offered
+ * exactly one open request from the recipient, the draft answers that one.
+ */
 function answered(draft: Draft, recipient: string, requests: readonly OpenRequest[]): OpenRequest[] {
   const theirs = requests.filter(({ asker, asked }) => asker === recipient && asked === draft.from);
   if (draft.replyTo !== undefined) return theirs.filter(({ id }) => id === draft.replyTo);

@@ -18,7 +18,7 @@ const insertMessages = compiled((db, rows: Insertable<MessageRow>[]) =>
 );
 const insertDeliveries = compiled((db, rows: DeliveryRow[]) => db.insertInto('deliveries').values(rows));
 
-/** Stores many messages with a handful of statements. A draft that is refused spoils no other. */
+/** Stores many messages with a handful of statements. A draft that is refused does not affect the others. */
 export async function post(tx: Transaction, drafts: readonly Draft[]): Promise<(Posted | HcomError)[]> {
   const context = await loadContext(tx, drafts);
   const originals = await loadOriginals(tx, drafts);
@@ -27,7 +27,7 @@ export async function post(tx: Transaction, drafts: readonly Draft[]): Promise<(
   const outcomes = drafts.map((draft) => {
     const original = draft.key === undefined ? undefined : originals.get(keyOf(draft.from, draft.key));
     if (original) {
-      // Whom a group stands for may have changed since, so only names are compared.
+      // A tag's members may have changed since the first send, so only addresses that are names are compared.
       const reached = (to: string) => !context.directory.named.has(to) || original.to.includes(to);
       if (original.text === draft.text && draft.to.every(reached)) return original;
       return new HcomError(
@@ -81,7 +81,7 @@ async function insert(tx: Transaction, batch: readonly { plan: SendPlan; posted:
     at: tx.now,
   }));
   const inserted = await insertMessages(tx.db, messages);
-  // Ids are given in row order, but may come back in any.
+  // The database assigns ids in row order, but may return them in any order.
   const ids = inserted.map(({ id }) => id).sort((a, b) => a - b);
 
   const deliveries = [];

@@ -70,7 +70,7 @@ async function pruneEvents(store: Store, ids: readonly number[]): Promise<number
 const HOUR_MS = 3_600_000;
 export const daysAgo = (days: number): number => Math.max(0, Math.round(Date.now() - days * 24 * HOUR_MS));
 
-/** Prunes now and every hour until the store closes. A round that fails is made up for by the next. */
+/** Prunes now and every hour until the store closes. If a round fails, the next one does its work. */
 export function keepPruned(store: Store, retentionDays: number): void {
   if (store.closed) return;
   prune(store, daysAgo(retentionDays)).catch(logError('pruning the store'));

@@ -39,7 +39,7 @@ export async function loadContext(tx: Transaction, drafts: readonly Draft[]): Pr
   }
   const missing = repliedTo.filter((id) => !earlier.has(id));
   if (missing.length > 0) {
-    // A message lives on in its reader's conversation after it is pruned, and can still be answered.
+    // A pruned message is still in its reader's conversation, so a reply to it is accepted.
     const { pruned } = await db.selectFrom('format').select('pruned').executeTakeFirstOrThrow();
     for (const id of missing) if (id <= pruned) earlier.set(id, { thread: null, hops: 0 });
   }

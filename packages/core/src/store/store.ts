@@ -8,7 +8,7 @@ import { type Db, UNDELIVERED } from './schema.ts';
 import { isOutage, storeError } from './store-error.ts';
 import { Transaction, topics } from './transaction.ts';
 
-/** How soon a change is noticed when its wake was dropped. */
+/** The interval of the poll that finds a change whose notification was lost. */
 export const BACKSTOP_MS = 2000;
 /** How soon a waiter tries again during an outage. */
 const RETRY_MS = 500;
@@ -59,7 +59,10 @@ export class Store {
     throw new HcomError('closed', 'The bus is closed.', { fix: 'Open another with openBus.' });
   }
 
-  /** Any write survives a crash. A durable one survives a power loss too; others are woken while it syncs. */
+  /**
+   * Every write survives a crash of the process, and a durable one also survives a power loss. Other processes
+   * are notified at the commit, without waiting for the sync to disk.
+   */
   write<T>(job: (tx: Transaction) => Promise<T>, { durable = false } = {}): Promise<T> {
     const write = this.read(async () => {
       let result!: T;
@@ -82,7 +85,10 @@ export class Store {
     return write;
   }
 
-  /** For clearing up, with a job that is safe to repeat. If the store is out of reach, it goes on trying unawaited. */
+  /**
+   * Runs a cleanup job that is safe to repeat, and resolves after the first attempt. During an outage the job is
+   * retried in the background. Any other failure is logged, and the job is dropped.
+   */
   async eventually(job: (tx: Transaction) => Promise<unknown>): Promise<void> {
     await this.write(job).catch((error) => {
       logError('clearing up in the store')(error);
@@ -90,7 +96,7 @@ export class Store {
     });
   }
 
-  /** Must come before this process takes a name. */
+  /** Registers this process as alive. Call it before the process takes a name. */
   appear(): Promise<void> {
     this.#appeared ??= this.read(() => this.backend.appear((topic) => this.#onRing(topic))).catch((error) => {
       this.#appeared = undefined;
@@ -99,7 +105,7 @@ export class Store {
     return this.#appeared;
   }
 
-  /** Calls back when the topic may have changed, and keeps the process alive until the result is called. */
+  /** Calls back whenever the topic may have changed. It keeps the process alive until the returned function is called. */
   watch(topic: string, callback: () => void): () => void {
     const callbacks = this.#watchers.get(topic) ?? new Set();
     this.#watchers.set(topic, callbacks.add(callback));
@@ -110,7 +116,10 @@ export class Store {
     };
   }
 
-  /** Runs `check` now and whenever one of the topics may have changed, until it gives a truthy value. */
+  /**
+   * Runs `check` now and whenever one of the topics may have changed, until it returns a truthy value. It waits
+   * out an outage, and rejects with any other error.
+   */
   async until<T>(
     check: () => Promise<T | undefined | false>,
     { signal, on = [topics.log] }: Abortable & { on?: readonly string[] } = {},
@@ -175,7 +184,10 @@ export class Store {
     else for (const callback of [...(this.#watchers.get(topic) ?? [])]) callback();
   }
 
-  /** Stops following only when rung for nothing, because one wait usually follows another. */
+  /**
+   * Unsubscribes from the log at the first notification that nobody is waiting for. It does not do so when a wait
+   * ends, because another usually follows.
+   */
   #onRing(topic: string): void {
     this.#notify(topic);
     if (topic !== topics.log || this.#watchers.has(topic) || !this.#following) return;

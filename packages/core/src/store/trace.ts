@@ -12,7 +12,7 @@ export interface Delivery {
   state: DeliveryState;
   route: string | null;
   attempts: number;
-  /** Why it waits or is parked, or else why it took that route. */
+  /** Why it is waiting or parked. If it is neither, why it took that route. */
   reason: string | null;
 }
 

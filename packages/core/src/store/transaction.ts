@@ -5,7 +5,7 @@ import { type Aftermath, type Backend, FOLLOWERS } from './backend.ts';
 import { chunks, compiled } from './compiled.ts';
 import type { Db, Tables } from './schema.ts';
 
-/** What a process can be told to look at. */
+/** The kinds of change that a process can be notified of. */
 export const topics = {
   /** New mail for a member. */
   mail: (name: string) => `mail ${name}`,
@@ -56,8 +56,8 @@ export class Transaction implements Aftermath {
   }
 
   /**
-   * For a write that is tried again when it fails. One whose connection broke may have committed all the
-   * same, and then this is called before any later write of this process runs.
+   * Lets a write that will be retried learn whether it committed. A write that failed because its connection broke
+   * may have committed anyway. In that case the callback runs before any later write of this process.
    */
   onCommit(callback: () => void): void {
     this.#onCommit.push(callback);
@@ -67,7 +67,7 @@ export class Transaction implements Aftermath {
     for (const callback of this.#onCommit) callback();
   }
 
-  /** Fences a write: a process that has lost a name to a successor changes nothing of it. */
+  /** Throws unless this process still owns the name, so that a former owner cannot change its successor's data. */
   async requireOwnership(name: string): Promise<void> {
     if ((await ownerOf(this.db, name)) !== this.backend.host) throw notOwner(name);
   }

@@ -15,9 +15,9 @@ const POOL_SIZE = 3;
 const PREPARED_STATEMENTS = 300;
 
 /**
- * The server drops a client that goes silent while it holds the writers' lock: by the first timeout between
- * statements, and by TCP's within one. `lock_timeout` is below `ANSWER_MS`, so that a queue for the lock can be
- * told from a dead link.
+ * These settings make the server drop a client that goes silent while it holds the writers' lock. The idle timeout
+ * covers silence between statements, and the TCP settings cover silence within one. `lock_timeout` is shorter than
+ * `ANSWER_MS`, so that a long wait for the lock is not mistaken for a dead connection.
  */
 const SESSION = `
   set search_path = ${SCHEMA};
@@ -27,7 +27,7 @@ const SESSION = `
   set lock_timeout = '8s';
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
 
-/** All of one bus's connections to the server. None waits for good, or keeps an idle process alive. */
+/** All of one bus's connections to the server. Each has a timeout, and none keeps an idle process alive. */
 export class Connections {
   readonly db: Db;
   readonly #pg: typeof import('pg') = requireLazily('pg');
@@ -83,7 +83,7 @@ export class Connections {
   #socket(): Socket {
     const socket = new Socket();
     this.#sockets.add(socket);
-    // A server that is cut off never answers a goodbye.
+    // An unreachable server would never close its side, so the socket does not wait for that.
     socket.once('finish', () => socket.destroy());
     return socket.once('close', () => this.#sockets.delete(socket));
   }
@@ -114,7 +114,7 @@ export class Connections {
   }
 }
 
-/** Whoever uses the connection next hears of its failure too. */
+/** Logging is enough here, because the next query on the connection fails too. */
 const logBreak = logError('connected to the server');
 
 /** Makes `sslmode` mean what it does in PostgreSQL's manual. `no-verify` is the driver's own, and needs its own rules. */

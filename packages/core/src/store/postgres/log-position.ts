@@ -1,12 +1,13 @@
 import { sql } from 'kysely';
 import type { Db } from '../schema.ts';
 
-/** A reading that this process was slow to receive places the call too early, so the better of two is used. */
+/** If this process is slow to receive a clock reading, the estimate is too early. So the later of two is used. */
 const READINGS = 2;
 
 /**
- * The log's position at the moment of the call. A query reaches the server too late to tell, so this works back
- * from the server's clock. It can be early by the time that an answer takes to arrive, and is never late.
+ * The log's position at the moment of the call. More events may be written before a query reaches the server, so
+ * this estimates the time of the call on the server's clock, and finds the last event before it. The estimate can
+ * be early by as long as a response takes to arrive, and is never late.
  */
 export async function logPosition(db: Db): Promise<number> {
   const called = performance.now();

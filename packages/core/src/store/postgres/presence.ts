@@ -13,7 +13,7 @@ const ANSWER_MS = 4000;
 const RECONNECT_MS = 250;
 const LEAVE_MS = 1000;
 
-/** Nobody can renew while the server is down, so each lease starts again with the server. */
+/** Nobody can renew while the server is down, so every lease starts afresh when the server does. */
 const UNEXPIRED = `greatest(renewed, pg_postmaster_start_time()) > clock_timestamp() - ${LEASE}`;
 
 export const channelOf = (host: string): string => `hcom_grok_${host}`;
@@ -26,8 +26,8 @@ export async function leaseHolders(db: Db, hosts: readonly string[]): Promise<st
 }
 
 /**
- * One connection that hears this process's wakes and renews its lease, on the server's clock. A renewal that
- * gets no answer is how a dead link is noticed.
+ * One connection that receives this process's notifications and renews its lease, by the server's clock. A dead
+ * connection is noticed when a renewal gets no answer.
  */
 export class Presence {
   readonly #connections: Connections;
@@ -96,7 +96,7 @@ export class Presence {
     const client = await this.#connections.dedicated(ANSWER_MS);
     const link = { client, following: false };
     this.#link = link;
-    // A query under way holds the process by its timeout.
+    // While a query runs, its timeout's timer still keeps the process alive.
     (client as Client & { unref(): void }).unref();
     client.on('notification', ({ payload = '' }) => {
       const [sender, ...topics] = payload.split('\n');
@@ -107,7 +107,7 @@ export class Presence {
       this.#link = undefined;
       this.#tendAfter(0);
     });
-    // A renewal need not wait for the disk. The rows of processes that died are swept by those that start.
+    // A renewal need not wait for the disk. Each new connection also deletes the leases that have expired.
     await client.query(`
       set synchronous_commit = off; listen ${channelOf(this.#host)};
       delete from leases where host in (select host from leases where not ${UNEXPIRED} for update skip locked)`);

@@ -13,7 +13,7 @@ type Job = Parameters<Backend['transact']>[0];
 const WRITERS_LOCK = 0x68636f6d;
 const LOCK_TIMED_OUT = '55P03';
 const BEGIN_ATTEMPTS = 4;
-/** A pooled connection that the server has closed fails sooner than this. One that is cut off takes longer. */
+/** A failure within this time suggests a pooled connection that the server closed, so a retry may work. */
 const STALE_MS = 1000;
 const DOUBT_MS = 10_000;
 const DOUBT_PAUSE_MS = 200;
@@ -55,7 +55,7 @@ export class Writer {
   transact(job: Job): Promise<void> {
     const known = this.#outage;
     const write = this.#queue.then(() => {
-      // Writes that queued behind one that found no server would each wait out a timeout of their own.
+      // If an earlier write found no server, those queued behind it fail at once, and do not each wait for a timeout.
       if (this.#outage !== known) throw this.#outage?.error;
       return this.#write(job);
     });
@@ -109,7 +109,7 @@ export class Writer {
     }
   }
 
-  /** Returns the server's time. Once the lock is ours, an earlier transaction has ended one way or the other. */
+  /** Returns the server's time. With the lock held, any earlier transaction has either committed or rolled back. */
   async #begin(db: Db): Promise<number> {
     const doubt = this.#doubt;
     const last = doubt ? `(select serial from commits where host = '${this.#host}')` : 'null';

@@ -2,7 +2,7 @@ import type Database from 'better-sqlite3';
 import { HcomError, messageOf } from '../../errors.ts';
 import { requireLazily } from '../../process/require.ts';
 
-/** Version 13 ships its binaries, and crashes Node 20. There version 12 is compiled at install. */
+/** better-sqlite3 13 ships its binaries, but crashes Node 20. Node 20 uses version 12, which is compiled at install. */
 const PREBUILT = Number.parseInt(process.versions.node, 10) >= 22;
 
 let loaded: typeof Database | undefined;
@@ -11,7 +11,8 @@ export function loadSqlite(): typeof Database {
   try {
     if (loaded) return loaded;
     const Sqlite: typeof Database = requireLazily(PREBUILT ? 'better-sqlite3' : 'better-sqlite3-node20');
-    // The addon itself loads with the first database, and its failure must not pass for the store's.
+    // The addon loads when the first database opens. Opening one here keeps a failure to load from being
+    // reported as a fault of the store.
     new Sqlite(':memory:').close();
     loaded = Sqlite;
     return Sqlite;

@@ -46,7 +46,7 @@ export class Bells {
 
   ring(host: string, topics: readonly string[]): void {
     if (host !== FOLLOWERS) return void this.#write(this.#hosts, host, topics);
-    // Whoever wrote may be about to hand mail to a tool, and that comes before those who only watch.
+    // Followers are notified a moment later, because the writer may be about to hand mail to a tool, which is more urgent.
     if (this.#forFollowers.size === 0) setImmediate(() => this.#ringFollowers());
     for (const topic of topics) this.#forFollowers.add(topic);
   }
@@ -76,7 +76,7 @@ export class Bells {
   }
 }
 
-/** A ring comes after its commit and must not fail it. Polls find whatever was not rung. */
+/** A notification is sent after its commit, so its failure must not fail the write. A poll will find the change. */
 function quietly<T>(work: () => T): T | undefined {
   try {
     return work();

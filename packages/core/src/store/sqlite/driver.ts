@@ -15,7 +15,7 @@ import { codeOf } from '../../errors.ts';
 const LOCK_PATIENCE_MS = 30_000;
 const CACHED_STATEMENTS = 200;
 
-/** Waits for another process's lock without blocking the event loop, which may be carrying a user's keys. */
+/** Waits for another process's lock without blocking the event loop, which may be relaying a user's keystrokes. */
 export async function whenUnlocked<T>(attempt: () => T): Promise<T> {
   for (let waited = 0; ; ) {
     try {

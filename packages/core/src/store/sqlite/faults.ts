@@ -2,7 +2,7 @@ import { statfsSync, statSync } from 'node:fs';
 import { codeOf, HcomError, messageOf } from '../../errors.ts';
 import { NO_FIFO } from '../../process/fifo.ts';
 
-/** Linux's numbers for them. SQLite's shared memory does not reach another machine, and nor does a named pipe. */
+/** By Linux's `statfs` type. Neither SQLite's shared memory nor a named pipe works across machines. */
 const NETWORK_FILE_SYSTEMS: Record<number, string> = {
   26985: 'NFS',
   20859: 'SMB',
@@ -18,7 +18,7 @@ const USE_LOCAL_DISK =
   'Set HCOM_GROK_DIR to a folder on a local disk (in WSL, one outside /mnt), and move any store there. Or set HCOM_GROK_URL to a PostgreSQL database.';
 const FREE_ROOM = 'Its disk is full. Free some room on it.';
 
-/** The first whose pattern matches an error's code and message. */
+/** An error gets the first fix whose pattern matches its code and message. */
 const FIXES: [RegExp, string][] = [
   [/^(ENOSPC|EDQUOT|SQLITE_FULL)/, FREE_ROOM],
   [/^(ENOTDIR|EEXIST)/, 'A file is in the way of its folder. Set HCOM_GROK_DIR to another.'],
