@@ -37,6 +37,7 @@ export async function runV1Example(name) {
   cpSync(join(FIXTURES, 'examples'), user.cwd, { recursive: true });
   mkdirSync(join(user.cwd, 'node_modules'));
   symlinkSync(ROOT, join(user.cwd, 'node_modules/hcom-grok'));
+  symlinkSync(join(ROOT, 'node_modules/valibot'), join(user.cwd, 'node_modules/valibot'));
   // The lab finds its cached tools from the working folder. This tsconfig has no paths that lead to the source.
   const env = {
     ...user.env,
