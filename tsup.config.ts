@@ -37,7 +37,7 @@ const cli = (name: string, entry: string): Options => ({
 export default defineConfig([
   {
     ...shared,
-    entry: ['src/{index,grok,claude,codex,acp,testing,host}.ts'],
+    entry: ['src/{index,grok,claude,codex,acp,adapter,testing,host}.ts'],
     format: 'esm',
     dts: true,
   },

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { AcpClient, startChild, TerminalHost } from '@hcom-grok/core';
+import { AcpClient, Pty, startChild } from '@hcom-grok/core';
 import { readComposer } from 'hcom-grok/grok';
 import { createLab, eventually, installGrok, type Lab, type Script } from 'hcom-grok/testing';
 
@@ -13,12 +13,12 @@ export async function grokLab(script?: Script): Promise<Lab> {
   return lab;
 }
 
-export const untilEmpty = (terminal: TerminalHost): Promise<unknown> =>
+export const untilEmpty = (terminal: Pty): Promise<unknown> =>
   terminal.until((screen) => readComposer(screen).kind === 'empty', 30_000);
 
 /** Grok's terminal interface with nothing of ours in it: no hooks, no rules, no bus. */
-export async function bareTerminal({ bin, cwd, env }: Lab, args: string[]): Promise<TerminalHost> {
-  const terminal = new TerminalHost(join(bin, 'grok'), args, {
+export async function bareTerminal({ bin, cwd, env }: Lab, args: string[]): Promise<Pty> {
+  const terminal = new Pty(join(bin, 'grok'), args, {
     cwd,
     env,
     user: undefined,

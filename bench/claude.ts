@@ -1,4 +1,4 @@
-import { TerminalHost } from '@hcom-grok/core';
+import { Pty } from '@hcom-grok/core';
 import { openBus } from 'hcom-grok';
 import { claude as claudeTool } from 'hcom-grok/claude';
 import { createLab, eventually, installClaude } from 'hcom-grok/testing';
@@ -19,7 +19,7 @@ export async function claude(): Promise<Result[]> {
   const lead = await bus.join('lead');
   await using agent = await bus.launch(claudeTool(), { name: 'luna', cwd: lab.cwd, terminal: 'hidden' });
   const { cwd, env } = lab;
-  const bare = new TerminalHost('claude', [], {
+  const bare = new Pty('claude', [], {
     cwd,
     env,
     user: undefined,

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { Pulse, startChild, TerminalHost } from '@hcom-grok/core';
+import { Pty, Pulse, startChild } from '@hcom-grok/core';
 import { openBus } from 'hcom-grok';
 import { codex as codexTool } from 'hcom-grok/codex';
 import { createLab, eventually, installCodex, type Lab } from 'hcom-grok/testing';
@@ -47,7 +47,7 @@ async function bareCodex(lab: Lab): Promise<Side & AsyncDisposable> {
   const socket = join(lab.home, 'bare.sock');
   const options = { cwd: lab.cwd, env: lab.env, reaper: NO_REAPER };
   const server = startChild(program, ['app-server', '--listen', `unix://${socket}`], options);
-  let tui: TerminalHost | undefined;
+  let tui: Pty | undefined;
   const stop = async () => {
     await tui?.stop();
     await server.stop();
@@ -69,7 +69,7 @@ async function bareCodex(lab: Lab): Promise<Side & AsyncDisposable> {
     };
     await link.call('initialize', { clientInfo: { name: 'bench', version: '1' } });
     link.send({ method: 'initialized' });
-    tui = new TerminalHost(program, ['--remote', `unix://${socket}`], { ...options, user: undefined });
+    tui = new Pty(program, ['--remote', `unix://${socket}`], { ...options, user: undefined });
     await eventually('the TUI has a thread', () => threadId);
     return {
       send(text) {

@@ -14,6 +14,7 @@ export type {
   Delivery,
   DeliveryState,
   DeliveryStrategy,
+  Entry,
   Env,
   ErrorCode,
   EventFilter,

@@ -1,4 +1,4 @@
-import type { AgentState } from '@hcom-grok/core';
+import type { AgentState } from 'hcom-grok/adapter';
 
 const MENTION = /@(?:"([^"\n]+)"|((?:\\ |[^\s"])+))/g;
 const IMAGE = /\[Image #|;base64,/i;

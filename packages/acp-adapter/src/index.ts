@@ -1,1 +1,2 @@
-export { type AcpAgentOptions, acp } from './tool.ts';
+export type { AcpAgentOptions } from './options.ts';
+export { acp } from './tool.ts';

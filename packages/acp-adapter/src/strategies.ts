@@ -1,4 +1,4 @@
-import { overChannel, pointersBy, type Tool, withRetrieval } from '@hcom-grok/core';
+import { overChannel, pointersBy, type Tool, withRetrieval } from 'hcom-grok/adapter';
 import { promptMightAlter } from './hazards.ts';
 
 /** The channel that a session has only if its agent is known to act on nothing inside a prompt. */

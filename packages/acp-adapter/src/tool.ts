@@ -1,17 +1,9 @@
-import { defineTool, HcomError, type Tool } from '@hcom-grok/core';
+import { defineTool, HcomError, type Tool } from 'hcom-grok/adapter';
 import * as v from 'valibot';
+import type { AcpAgentOptions } from './options.ts';
 import { HeadlessSession } from './session/headless-session.ts';
 import { STRATEGIES } from './strategies.ts';
 import { readTranscript } from './transcript/exchange-log.ts';
-
-export interface AcpAgentOptions {
-  /** A program on the PATH, or its path from the agent's folder. No shell reads it. */
-  command: string;
-  /** What makes it speak the protocol, such as `--acp`. A launch's own `args` follow these. */
-  args?: readonly string[];
-  /** The id of the login method to use if it wants a login. The default is its only one. */
-  authMethod?: string;
-}
 
 const Options = v.strictObject({
   command: v.pipe(v.string(), v.regex(/\S/)),

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { type Env, findProgram, logError, parseJson, probe } from '@hcom-grok/core';
+import { type Env, findProgram, logError, parseJson, probe } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 export const userHome = (env: Env): string => env.HOME || homedir();

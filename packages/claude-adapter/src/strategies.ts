@@ -6,7 +6,7 @@ import {
   pointersBy,
   stock,
   withRetrieval,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 
 // Claude defuses text that looks like its own markup, lookalike letters included. Tool results are left alone.
 const TAG = /[<‹〈⟨˂ᐸ❮][\s/]*(\p{L}[\p{L}\p{N}\p{Pd}_]{0,60})/gu;

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { defineTool, type Launch, Scratch, type Session, serveHooks, type Tool } from '@hcom-grok/core';
+import { defineTool, type Launch, Scratch, type Session, serveHooks, type Tool } from 'hcom-grok/adapter';
 import { FLAGS } from './args/flags.ts';
 import { envInsideClaude, findClaude, stateFolder } from './home.ts';
 import { PID_VARIABLE } from './hooks/hook-handler.ts';

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { deferred } from '@hcom-grok/core';
+import { deferred, findFlag } from '@hcom-grok/core';
 import { processesOf } from 'hcom-grok/testing';
 import { beforeAll, describe, test } from 'vitest';
 import { fetchClaude } from '../../testkit/src/lab/claude.ts';
 import { run } from '../../testkit/src/lab/package-cache.ts';
-import { findFlag } from '../src/args/flags.ts';
+import { FLAGS } from '../src/args/flags.ts';
 import { withoutParentClaude } from '../src/home.ts';
 import { claudeRig, cues, PLACES } from './support.ts';
 
@@ -18,7 +18,8 @@ test('every flag in the help is in the table, and takes the same values', async 
   expect(listed.length).toBeGreaterThan(50);
   for (const [, spellings, shape = ''] of listed) {
     const value = shape.includes('...') ? 'list' : ({ '<': 'required', '[': 'optional' }[shape[0]] ?? 'none');
-    for (const spelling of spellings.split(', ')) expect(findFlag(spelling)?.value, spelling).toBe(value);
+    for (const spelling of spellings.split(', '))
+      expect(findFlag(FLAGS, spelling)?.value, spelling).toBe(value);
   }
 });
 

@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { openBus } from 'hcom-grok';
 import { memoryTool } from 'hcom-grok/testing';
 import { test } from 'vitest';
-import { STRATEGIES } from '../../../src/config.ts';
 import { BUILT_IN_TOOLS } from '../../../src/tools.ts';
 import { put } from '../../../test/support/machine.ts';
 import { CLI, json, refused, rig } from './support.ts';
@@ -144,24 +143,24 @@ test.concurrent('status checks the tools that are installed, and no others', asy
 });
 
 test.concurrent('the config knows the strategies that each tool has', async ({ expect }) => {
-  for (const [name, load] of Object.entries(BUILT_IN_TOOLS)) {
-    const { strategies } = await load({ command: name });
-    expect(STRATEGIES[name].toSorted()).toEqual(strategies.map((strategy) => strategy.name).sort());
+  for (const [name, { load, strategies: names }] of Object.entries(BUILT_IN_TOOLS)) {
+    const { strategies } = (await load())({ command: name });
+    expect(names.toSorted()).toEqual(strategies.map((strategy) => strategy.name).sort());
   }
 });
 
-test.concurrent.for(Object.keys(STRATEGIES))(
+test.concurrent.for(Object.keys(BUILT_IN_TOOLS))(
   'the config gives %s its own arguments and strategy',
   async (name, { expect }) => {
     await using r = await rig();
     configure(r, `strategy = "when-idle"\n${name}_args = "--for ${name}"\n${name}_strategy = "retrieval"`);
     await using bus = await openBus({ env: r.lab.env });
     const memory = memoryTool();
-    const { strategies } = await BUILT_IN_TOOLS[name]({ command: name });
+    const { strategies } = (await BUILT_IN_TOOLS[name].load())({ command: name });
     const launched = async (tool, agent) => {
       await bus.launch({ ...memory, name: tool, strategies }, { name: agent, headless: true });
-      const { defaultArgs, strategy } = memory.agent(agent).launch;
-      return [defaultArgs, strategy.name];
+      const { args, strategy } = memory.agent(agent).launch;
+      return [args, strategy.name];
     };
     expect(await launched(name, 'luna')).toEqual([['--for', name], 'retrieval']);
     expect(await launched('another', 'nova')).toEqual([[], name === 'codex' ? 'when-idle' : 'auto']);

@@ -108,8 +108,7 @@ test.concurrent('once the package has moved, an agent and its host each say so i
     renameSync('installed', 'moved');
     const { stderr } = spawnSync('hcom-grok', ['list'], { env: tool.agent('luna').launch.env, encoding: 'utf8' });
     const answer = await (await bus.join('me')).ask('luna', 'still there?');
-    const error = await bus.launch({ ...tool, name: 'codex' }, { name: 'cody', headless: true })
-      .then((cody) => cody.stop()).then(() => bus.resume('cody')).catch((error) => error);
+    const error = await bus.launch({ use: 'codex' }, { name: 'cody', headless: true }).catch((error) => error);
     console.log(JSON.stringify({ stderr, answer: answer.text, error: error.message }));
     await bus.close();`;
   const program = put(join(r.lab.home, 'program.mjs'), script);

@@ -1,4 +1,4 @@
-import { type DeliveryStrategy, overChannel, pointersBy, stock, withRetrieval } from '@hcom-grok/core';
+import { type DeliveryStrategy, overChannel, pointersBy, stock, withRetrieval } from 'hcom-grok/adapter';
 
 /** Starts a turn with the text as its prompt, which the TUI shows. Open while the agent is idle. */
 export const PROMPT = 'prompt';

@@ -1,4 +1,4 @@
-import { defineTool, HcomError, type Tool } from '@hcom-grok/core';
+import { defineTool, HcomError, type Tool } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { FLAGS } from './args/flags.ts';
 import { codexHome, findCodex } from './home.ts';

@@ -7,6 +7,7 @@ export { type AcpConnection, connectAcp } from './acp/connection.ts';
 export type { Conversation, Turn } from './agent/conversation.ts';
 export type * from './agent/entry.ts';
 export type * from './agent/host.ts';
+export type * from './agent/session.ts';
 export { summarizeCall } from './agent/summary.ts';
 // Strategies, and the text that they carry.
 export { onHandoff, onReceipt } from './delivery/ack-policy.ts';
@@ -23,8 +24,14 @@ export {
 } from './delivery/strategy.ts';
 export { HcomError, hasCode, lastWords, messageOf } from './errors.ts';
 export { CANNOT_SEND, type TurnOutcome, type Usage } from './events.ts';
+// Flags.
+export * from './flags/args.ts';
+export * from './flags/merge.ts';
+export * from './flags/table.ts';
+export { defineTool } from './host/define-tool.ts';
 // Processes, hooks and permissions.
 export { isPreapproved, PREAPPROVED } from './host/preapproved.ts';
+export { stock } from './host/reference.ts';
 export { SHELL_STARTUP_VARIABLES, withoutShellStartup } from './host/shell-startup.ts';
 // Small helpers.
 export { logError } from './log.ts';
@@ -41,11 +48,12 @@ export { compareVersions, probe, probeVersion } from './process/probe.ts';
 export type { Reaper } from './process/reaper.ts';
 export { requireLazily } from './process/require.ts';
 export { Scratch, tempFolder } from './process/scratch.ts';
+export type { Env } from './settings.ts';
+export { Pty } from './terminal/pty.ts';
 // Terminals.
 export type { Cell, Screen } from './terminal/screen.ts';
-export { TerminalHost } from './terminal/terminal-host.ts';
 export type { UserTerminal } from './terminal/user-terminal.ts';
-export type { Env, Launch, Tool } from './tool.ts';
+export type { Launch, Tool } from './tool.ts';
 export type * from './transcript/exchange.ts';
 export { toExchanges } from './transcript/fold.ts';
 export { unreadableTranscript } from './transcript/read-transcript.ts';

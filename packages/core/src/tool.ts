@@ -1,14 +1,11 @@
-import type { Host, Session } from './agent/host.ts';
+import type { Host } from './agent/host.ts';
+import type { Session } from './agent/session.ts';
 import type { AckPolicy } from './delivery/ack-policy.ts';
 import type { DeliveryStrategy } from './delivery/strategy.ts';
 import type { FlagTable } from './flags/table.ts';
 import type { Env } from './settings.ts';
 import type { UserTerminal } from './terminal/user-terminal.ts';
 import type { NumberedExchange, TranscriptRange } from './transcript/exchange.ts';
-
-export type * from './agent/host.ts';
-
-export type { Env };
 
 /** Makes each built-in tool from its options, by name. */
 export type ToolLoaders = Readonly<Record<string, (options: never) => Promise<Tool>>>;
@@ -28,8 +25,8 @@ export interface Tool {
   readonly primer?: string;
 
   /**
-   * Starts the agent. Mail flows from its first `idle` or `busy` status, so before that it reports the
-   * session's id, and all of a resumed session's record. If it throws, it leaves nothing running.
+   * Starts the agent. Mail flows once this resolves, unless the status is held at `starting`. Before that it must
+   * name the session, and replay a resumed session's record. If it throws, it leaves nothing running.
    */
   start(launch: Launch): Promise<Session>;
 

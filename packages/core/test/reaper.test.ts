@@ -31,15 +31,15 @@ test('the cleanup program gets the last list unaltered, and does not start if no
   await expect.poll(reapers).toEqual([]);
   expect(existsSync(output)).toBe(false);
 
-  const remains = [{ folder: ' a "b" \\ $HOME `c` * \n ā…🙂' }, { group: 1234 }];
+  const targets = [{ folder: ' a "b" \\ $HOME `c` * \n ā…🙂' }, { group: 1234 }];
   const source = JSON.stringify(new URL('../src/process/reaper.ts', import.meta.url).href);
   const host = `const { createReaper } = await import(${source});
     const reaper = createReaper(${JSON.stringify(script)}, () => undefined);
     const forget = reaper.watch({ group: 99 });
-    for (const item of ${JSON.stringify(remains)}) reaper.watch(item);
+    for (const item of ${JSON.stringify(targets)}) reaper.watch(item);
     forget();`;
   execFileSync(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', host], { env: lab.env });
-  await expect.poll(() => readFileSync(output, 'utf8')).toBe(`${JSON.stringify(remains)}\n`);
+  await expect.poll(() => readFileSync(output, 'utf8')).toBe(`${JSON.stringify(targets)}\n`);
 });
 
 test('a host runs no second Node, and counts as living until what it left is gone', async () => {

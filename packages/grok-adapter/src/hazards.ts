@@ -1,4 +1,4 @@
-import type { AgentState } from '@hcom-grok/core';
+import type { AgentState } from 'hcom-grok/adapter';
 
 // Grok's own rule: an `@` that follows no letter, digit or `_`, up to white space, less any line range.
 const MENTION = /(?<![\p{Alphabetic}\p{N}_])@(\P{White_Space}+)/gu;

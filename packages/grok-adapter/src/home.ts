@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { type Env, findProgram, hasCode, parseJson, probe, probeVersion } from '@hcom-grok/core';
+import { type Env, findProgram, hasCode, parseJson, probe, probeVersion } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 /** Where Grok's home is unless a wrapper moves it. */

@@ -6,7 +6,7 @@ import {
   pointersBy,
   stock,
   withRetrieval,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { sendsAsShown } from './composer/read-composer.ts';
 import { breaksFrame, promptWouldAlter, showsExactly } from './hazards.ts';
 

@@ -1,4 +1,4 @@
-import { defineTool, type Session, type Tool } from '@hcom-grok/core';
+import { defineTool, type Session, type Tool } from 'hcom-grok/adapter';
 import { FLAGS } from './args/flags.ts';
 import { findGrok, grokHome } from './home.ts';
 import { moveSession } from './launch/move-session.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { explicit, parseArgs, primer } from '@hcom-grok/core';
-import { addHooks, attach, auto, grok, hookStatus, removeHooks, SENTINEL, sentinel } from 'hcom-grok/grok';
+import { addHooks, attach, auto, grok, hookStatus, removeHooks, sentinel } from 'hcom-grok/grok';
 import { createLab } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
 import { FLAGS } from '../src/args/flags.ts';

@@ -9,7 +9,7 @@ import {
   type Session,
   type TurnOutcome,
   withRetrieval,
-} from 'hcom-grok/adapter';
+} from '@hcom-grok/core';
 
 export interface MemoryEntry {
   role: 'input' | 'output';

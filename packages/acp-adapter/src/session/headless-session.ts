@@ -21,10 +21,10 @@ import {
 } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { DEFAULT_ENV, type Dialect, dialectOf } from '../dialects.ts';
+import type { AcpAgentOptions } from '../options.ts';
 import { UpdateDecoder } from '../records/decoder.ts';
 import { hasEnded, isOwnCommand, permissionRequestOf, updated } from '../records/tool-calls.ts';
 import { VERBATIM } from '../strategies.ts';
-import type { AcpAgentOptions } from '../tool.ts';
 import { appendExchange } from '../transcript/exchange-log.ts';
 import { AgentSession, PROMPT_ROW } from './agent-session.ts';
 import { withLogin } from './login.ts';

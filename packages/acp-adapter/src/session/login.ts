@@ -1,4 +1,4 @@
-import { type AcpClient, HcomError } from '@hcom-grok/core';
+import { type AcpClient, HcomError } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 const WantsLogin = v.object({ cause: v.object({ code: v.literal(-32000) }) });

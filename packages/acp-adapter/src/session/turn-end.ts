@@ -1,5 +1,5 @@
 import type { PromptResponse } from '@agentclientprotocol/sdk';
-import type { TurnOutcome, Usage } from '@hcom-grok/core';
+import type { TurnOutcome, Usage } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 /** How a prompt came back. */

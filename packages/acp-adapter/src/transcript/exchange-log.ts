@@ -8,7 +8,7 @@ import {
   scanFile,
   selectRange,
   type TranscriptRange,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 const Edit = v.object({ path: v.string(), oldText: v.string(), newText: v.string() });

@@ -1,4 +1,4 @@
-import { type FlagTable, flagRows, mergeArgs, type Refusal, refusedSubcommands } from '@hcom-grok/core';
+import { type FlagTable, flagRows, mergeArgs, type Refusal, refusedSubcommands } from 'hcom-grok/adapter';
 
 /** Claude prints and exits, or the session runs somewhere else. */
 const ELSEWHERE: Refusal = {

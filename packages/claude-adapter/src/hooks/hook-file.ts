@@ -1,4 +1,4 @@
-import { HOOK_COMMAND } from '@hcom-grok/core';
+import { HOOK_COMMAND } from 'hcom-grok/adapter';
 import { HOOK_EVENTS } from './payload.ts';
 import { REWAKE_COMMAND } from './rewake.ts';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { type Env, readText, writeAtomically } from '@hcom-grok/core';
+import { type Env, readText, writeAtomically } from 'hcom-grok/adapter';
 import { stateFolder } from '../home.ts';
 import { HOOK_FILE } from './hook-file.ts';
 

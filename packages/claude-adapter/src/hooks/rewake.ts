@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeAtomically } from '@hcom-grok/core';
+import { writeAtomically } from 'hcom-grok/adapter';
 
 /** Holds the letter's path. */
 export const REWAKE_VARIABLE = 'HCOM_GROK_LETTER';

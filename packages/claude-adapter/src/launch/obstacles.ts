@@ -1,4 +1,4 @@
-import { HcomError } from '@hcom-grok/core';
+import { HcomError } from 'hcom-grok/adapter';
 
 /** What only a person can get Claude past. `dialog` is the title of any other question. */
 export type Obstacle = 'trust' | 'login' | { dialog: string };

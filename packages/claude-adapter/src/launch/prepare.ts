@@ -1,4 +1,4 @@
-import { type Args, type Env, formatArgs, HcomError, type Launch, parseArgs } from '@hcom-grok/core';
+import { type Args, type Env, formatArgs, HcomError, type Launch, parseArgs } from 'hcom-grok/adapter';
 import { FLAGS } from '../args/flags.ts';
 import { envInsideClaude, findClaude, withoutParentClaude } from '../home.ts';
 import { installPlugin } from '../hooks/install.ts';

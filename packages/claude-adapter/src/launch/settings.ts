@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { type Args, type Env, flagValue, hasFlag, isFile, parseJson, readText } from '@hcom-grok/core';
+import { type Args, type Env, flagValue, hasFlag, isFile, parseJson, readText } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { claudeHome } from '../home.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { type Env, parseJson } from '@hcom-grok/core';
+import { type Env, parseJson } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { userHome } from '../home.ts';
 import { contents } from './settings.ts';

@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
 import { finished } from 'node:stream/promises';
-import { logError } from '@hcom-grok/core';
+import { logError } from 'hcom-grok/adapter';
 
 /** Writes one message to a session's inbox socket. Claude answers nothing, so this proves no more than the write. */
 export async function postToInbox(path: string, content: string): Promise<void> {

@@ -8,10 +8,10 @@ import {
   type Launch,
   lastWords,
   type PendingEnd,
+  Pty,
   Pulse,
   type Scratch,
   type Session,
-  TerminalHost,
 } from 'hcom-grok/adapter';
 import { HookHandler, NO_HOOK } from '../hooks/hook-handler.ts';
 import { Rewake } from '../hooks/rewake.ts';
@@ -33,7 +33,7 @@ export class TerminalSession implements Session {
   readonly exited: Promise<Exit>;
   readonly #launch: Launch;
   readonly #setup: Setup;
-  readonly #terminal: TerminalHost;
+  readonly #terminal: Pty;
   readonly #hooks: HookHandler;
   readonly #transcript: TranscriptFollower;
   readonly #wakes: Wakes;
@@ -70,7 +70,7 @@ export class TerminalSession implements Session {
     });
     host.watch((entry) => entry?.type === 'input' && this.#wakes.sawInput(entry.shown ?? entry.text));
     const prompt = setup.prompt.length > 0 ? ['--', ...setup.prompt] : [];
-    this.#terminal = new TerminalHost(setup.program, [...setup.flags, ...prompt], {
+    this.#terminal = new Pty(setup.program, [...setup.flags, ...prompt], {
       cwd,
       env: { ...setup.env, ...rewake.env },
       reaper: host.reaper,

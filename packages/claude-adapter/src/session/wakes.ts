@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Channels } from '@hcom-grok/core';
+import type { Channels } from 'hcom-grok/adapter';
 import type { Rewake } from '../hooks/rewake.ts';
 import { postToInbox } from './inbox.ts';
 import { Pace } from './pace.ts';

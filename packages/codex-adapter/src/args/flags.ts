@@ -5,7 +5,7 @@ import {
   mergeArgs,
   type Refusal,
   refusedSubcommands,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { BYPASS, settingsOf } from './settings-of.ts';
 
 const ELSEWHERE: Refusal = {

@@ -1,4 +1,4 @@
-import { HcomError, type Option } from '@hcom-grok/core';
+import { HcomError, type Option } from 'hcom-grok/adapter';
 
 export const BYPASS = '--dangerously-bypass-approvals-and-sandbox';
 

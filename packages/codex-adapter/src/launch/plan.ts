@@ -8,7 +8,7 @@ import {
   hasFlag,
   type Launch,
   parseArgs,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { FLAGS, TERMINAL_ONLY } from '../args/flags.ts';
 import { allSettings, isPermission, type Setting, settingsOf } from '../args/settings-of.ts';
 

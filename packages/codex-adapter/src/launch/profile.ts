@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { HcomError, messageOf, readText } from '@hcom-grok/core';
+import { HcomError, messageOf, readText } from 'hcom-grok/adapter';
 import { parse } from 'smol-toml';
 import type { Setting } from '../args/settings-of.ts';
 import { inlineToml, rewrite, type Table } from './table.ts';

@@ -1,5 +1,5 @@
 import { delimiter } from 'node:path';
-import { type Env, SHELL_STARTUP_VARIABLES } from '@hcom-grok/core';
+import { type Env, SHELL_STARTUP_VARIABLES } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { ServerConfig, ThreadParams } from '../server/protocol.ts';
 import { expand, merge, type Table, yieldTo } from './table.ts';

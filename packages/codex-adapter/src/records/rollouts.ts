@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { parseJson, scanFile } from '@hcom-grok/core';
+import { parseJson, scanFile } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 const Header = v.object({

@@ -10,7 +10,7 @@ import {
   signalGroup,
   startChild,
   within,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { Link } from './link.ts';
 
 export interface AppServer {

@@ -1,4 +1,4 @@
-import { type Deferred, deferred, HcomError, logError, parseJson } from '@hcom-grok/core';
+import { type Deferred, deferred, HcomError, logError, parseJson } from 'hcom-grok/adapter';
 import type { WebSocket } from 'ws';
 import { Frame } from './protocol.ts';
 

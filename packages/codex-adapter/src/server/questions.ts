@@ -1,4 +1,4 @@
-import { isPreapproved, type PermissionRequest } from '@hcom-grok/core';
+import { isPreapproved, type PermissionRequest } from 'hcom-grok/adapter';
 import { split } from 'shlex';
 import * as v from 'valibot';
 import type { Frame } from './protocol.ts';

@@ -2,7 +2,7 @@ import { randomUUID, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { type Env, requireLazily } from '@hcom-grok/core';
+import { type Env, requireLazily } from 'hcom-grok/adapter';
 import type { WebSocket } from 'ws';
 
 export interface Relay {

@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from 'node:fs';
-import { HcomError, type Launch, type Session } from '@hcom-grok/core';
+import { HcomError, type Launch, type Session } from 'hcom-grok/adapter';
 import { codexHome, findCodex } from '../home.ts';
 import { planArgs } from '../launch/plan.ts';
 import { publicSettings, readProfile } from '../launch/profile.ts';

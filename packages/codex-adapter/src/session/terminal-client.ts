@@ -1,4 +1,4 @@
-import { HcomError, type Launch, lastWords, logError, type Session, TerminalHost } from 'hcom-grok/adapter';
+import { HcomError, type Launch, lastWords, logError, Pty, type Session } from 'hcom-grok/adapter';
 import type { ArgsPlan } from '../launch/plan.ts';
 import type { AppServer } from '../server/app-server.ts';
 import { openRelay, type Relay } from '../server/relay.ts';
@@ -33,9 +33,9 @@ export async function terminalClient(
     status: 'starting',
     reason: 'Codex has not opened a conversation, and may be asking for a login or for trust in the folder',
   });
-  let tui: TerminalHost | undefined;
+  let tui: Pty | undefined;
   try {
-    tui = new TerminalHost(program, [...relay.args, ...plan.tui], {
+    tui = new Pty(program, [...relay.args, ...plan.tui], {
       cwd: plan.cwd,
       env: relay.env,
       reaper: host.reaper,
@@ -51,7 +51,7 @@ export async function terminalClient(
   }
 }
 
-function clientOf(tui: TerminalHost, relay: Relay): Client {
+function clientOf(tui: Pty, relay: Relay): Client {
   const exited = tui.exited.then(async (exit) => {
     relay.close();
     if (exit.code === 0 || exit.reason) return exit;
@@ -61,7 +61,7 @@ function clientOf(tui: TerminalHost, relay: Relay): Client {
 }
 
 /** Nobody sits at a hidden terminal, so a question that only a person may answer ends the launch. */
-async function refuseObstacles(tui: TerminalHost, driver: Driver, cwd: string): Promise<void> {
+async function refuseObstacles(tui: Pty, driver: Driver, cwd: string): Promise<void> {
   const found = await tui.until(
     ({ rows }) => driver.thread ?? OBSTACLE.exec(rows.join('\n'))?.[0],
     OBSTACLE_MS,

@@ -1,9 +1,9 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import * as v from 'valibot';
+import type { Exit } from '../agent/session.ts';
 import { HcomError, messageOf } from '../errors.ts';
 import { type Child, type ProcessOptions, startChild } from '../process/child.ts';
 import { onLines } from '../process/lines.ts';
-import type { Exit } from '../tool.ts';
 import { abortable, within } from '../util/waiting.ts';
 import { type AcpConnection, type AcpHandlers, type AcpWire, connectAcp } from './connection.ts';
 

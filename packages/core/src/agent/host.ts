@@ -1,9 +1,7 @@
 import type { Reaper } from '../process/reaper.ts';
-import type { Env } from '../tool.ts';
+import type { Env } from '../settings.ts';
 import type { Conversation } from './conversation.ts';
 import type { Decode, Entry, TurnEnd } from './entry.ts';
-
-export type * from './session.ts';
 
 /** What the process that launched an agent does for its adapter. No method throws or rejects. */
 export interface Host {

@@ -81,7 +81,7 @@ export class AgentRuntime {
     this.#unwatch = [
       store.watch(topics.mail(name), () => this.#loop.notice('mail')),
       store.watch(topics.changed(name), () => this.#loop.notice('states')),
-      store.watch(`retry ${name}`, () => this.#loop.retryNow()),
+      store.watch(topics.retry(name), () => this.#loop.retryNow()),
     ];
     this.host = this.#createHost(options);
   }

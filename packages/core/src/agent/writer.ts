@@ -1,7 +1,8 @@
 import type { Mailbox } from '../delivery/mailbox.ts';
 import type { FinishedTurn } from '../delivery/replies.ts';
-import { HcomError } from '../errors.ts';
+import { HcomError, hasCode } from '../errors.ts';
 import type { Activity, NewEvent, Status, Usage } from '../events.ts';
+import { logError } from '../log.ts';
 import type { Mail } from '../mail/message.ts';
 import { USER } from '../mail/names.ts';
 import { noteEdit } from '../store/collisions.ts';
@@ -17,6 +18,7 @@ import { type MemberPatch, updateMember } from '../store/members.ts';
 import { postNotice } from '../store/post.ts';
 import { failRequest, settleRequests } from '../store/requests.ts';
 import type { Store } from '../store/store.ts';
+import { isOutage } from '../store/store-error.ts';
 import { publish } from '../store/subscriptions.ts';
 import { type Transaction, topics } from '../store/transaction.ts';
 import { coalesce } from '../util/coalesce.ts';
@@ -32,7 +34,9 @@ export class AgentWriter implements Mailbox {
   readonly #name: string;
   readonly #onDisowned: () => void;
   readonly #writes: (Write | Move)[] = [];
+  /** How many of the writes are in a commit. */
   #writing = 0;
+  #disowned = false;
   #state: { status: Status; reason?: string } = { status: 'starting' };
   #route: { route: string; reason: string } | undefined;
   #waiting: string | undefined;
@@ -42,7 +46,8 @@ export class AgentWriter implements Mailbox {
     const reason = this.#state.reason ?? this.#waiting;
     if (reason !== this.#storedReason) this.update({ reason: reason ?? null });
     this.#storedReason = reason;
-    if (this.#writes.length > 0) await this.#store.write((tx) => this.#writeAll(tx));
+    if (this.#writes.length > 0)
+      await this.#store.write((tx) => this.#commit(tx)).catch((error) => this.#sift(error));
   });
 
   constructor(store: Store, name: string, onDisowned: () => void) {
@@ -93,7 +98,7 @@ export class AgentWriter implements Mailbox {
     this.update({ hops: 0 });
     this.#writes.push(async (tx) => {
       if ((await releaseParked(tx, this.#name)).length > 0)
-        tx.ring(tx.backend.host, topics.changed(this.#name));
+        tx.notify(tx.backend.ownerId, topics.changed(this.#name));
     });
   }
 
@@ -161,7 +166,7 @@ export class AgentWriter implements Mailbox {
     this.setStatus('stopped', reason);
     this.#waiting = undefined;
     this.update({ host: null });
-    return this.flush().catch(() => this.#store.eventually((tx) => this.#writeAll(tx)));
+    return this.flush().catch(() => this.#store.eventually((tx) => this.#commit(tx)));
   }
 
   async #move(tx: Transaction, move: Move): Promise<void> {
@@ -172,9 +177,9 @@ export class AgentWriter implements Mailbox {
   }
 
   /** The writes are taken inside the write, since one that seemed to fail may turn out to have committed. */
-  async #writeAll(tx: Transaction): Promise<void> {
+  async #commit(tx: Transaction, most = Infinity): Promise<void> {
     await this.#fence(tx);
-    const writes = [...this.#writes];
+    const writes = this.#writes.slice(0, most);
     this.#writing = writes.length;
     tx.onCommit(() => {
       this.#writes.splice(0, writes.length);
@@ -183,9 +188,25 @@ export class AgentWriter implements Mailbox {
     for (const write of writes) await (typeof write === 'function' ? write(tx) : this.#move(tx, write));
   }
 
+  /** After a commit has failed, finds the writes that can never succeed, and drops them so that the rest go on. */
+  async #sift(error: unknown): Promise<void> {
+    const mayPass = (cause: unknown) => isOutage(cause) || hasCode(cause, 'closed') || this.#disowned;
+    if (mayPass(error)) throw error;
+    for (let left = this.#writes.length; left > 0; left--)
+      await this.#store
+        .write((tx) => this.#commit(tx, 1))
+        .catch((cause) => {
+          if (mayPass(cause)) throw cause;
+          logError(`writing about ${this.#name}, so that write was dropped`)(cause);
+          this.#writes.shift();
+          this.#writing = 0;
+        });
+  }
+
   #fence(tx: Transaction): Promise<void> {
     return tx.requireOwnership(this.#name).catch((error) => {
-      if (error instanceof HcomError) this.#onDisowned();
+      this.#disowned ||= error instanceof HcomError;
+      if (this.#disowned) this.#onDisowned();
       throw error;
     });
   }

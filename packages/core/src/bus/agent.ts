@@ -1,14 +1,16 @@
+import type { PermissionRequest } from '../agent/host.ts';
+import type { Exit } from '../agent/session.ts';
 import { HcomError } from '../errors.ts';
+import type { Status } from '../events.ts';
 import { notRunning } from '../host/commands.ts';
 import type { ResumeOptions } from '../host/launch-options.ts';
 import type { Call } from '../host/protocol.ts';
-import { loadStates } from '../store/deliveries.ts';
-import type { MemberInfo } from '../store/members.ts';
+import type { MemberInfo } from '../store/find-members.ts';
+import { statusOf } from '../store/find-members.ts';
 import type { Store } from '../store/store.ts';
-import type { Exit, PermissionRequest } from '../tool.ts';
 import type { NumberedExchange, TranscriptRange } from '../transcript/exchange.ts';
 import { type Abortable, abortable } from '../util/waiting.ts';
-import { takeable } from './inbox.ts';
+import { hasMailInProgress } from './inbox.ts';
 
 /** What a bus does for the handle of one agent. */
 export interface AgentLink extends Pick<Agent, 'info' | 'transcript' | 'retry' | 'fork'> {
@@ -50,19 +52,17 @@ export class Agent implements AsyncDisposable {
     const { store } = this.#link;
     await store.until(async () => {
       // Mail is read first: by the time it is delivered, the status says that a turn began.
-      const mail = (await store.read((db) => loadStates(db, this.name))).filter(({ quiet }) => !quiet);
-      const { status } = await this.info();
+      const hasMail = await store.read((db) => hasMailInProgress(db, this.name));
+      const status = await this.#status();
       if (status === 'stopped') throw notRunning(this.name);
-      return (
-        status === 'idle' && takeable(mail).length === 0 && !mail.some(({ state }) => state === 'offered')
-      );
+      return status === 'idle' && !hasMail;
     }, options);
   }
 
   /** Resolves once it has ended. Only an agent that runs in this process has an exit code. */
   async exited({ signal }: Abortable = {}): Promise<Partial<Exit>> {
     if (this.#link.exited) return abortable(this.#link.exited, signal);
-    await this.#link.store.until(async () => (await this.info()).status === 'stopped', { signal });
+    await this.#link.store.until(async () => (await this.#status()) === 'stopped', { signal });
     return {};
   }
 
@@ -131,5 +131,10 @@ export class Agent implements AsyncDisposable {
   /** Stops it at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.stop();
+  }
+
+  #status(): Promise<Status> {
+    const { store } = this.#link;
+    return store.read((db) => statusOf(store.backend, db, this.name));
   }
 }

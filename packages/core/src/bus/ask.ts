@@ -2,8 +2,8 @@ import { HcomError } from '../errors.ts';
 import { notRunning } from '../host/commands.ts';
 import { checkMessage, type Message } from '../mail/message.ts';
 import { moveMail, parkedError, requireMessage } from '../store/deliveries.ts';
-import { isRunning, requireMember } from '../store/members.ts';
-import type { Draft } from '../store/plan-send.ts';
+import { isRunning, requireMember } from '../store/find-members.ts';
+import type { NewMessage } from '../store/plan-send.ts';
 import { postOne } from '../store/post.ts';
 import { failRequest, refuseDeadlock } from '../store/requests.ts';
 import type { Db } from '../store/schema.ts';
@@ -32,7 +32,7 @@ export async function ask(
   asker: Asker,
   to: string,
   text: string,
-  { signal, ...options }: Abortable & Pick<Draft, 'thread' | 'key'>,
+  { signal, ...options }: Abortable & Pick<NewMessage, 'thread' | 'key'>,
 ): Promise<Message> {
   checkMessage(text, options);
   signal?.throwIfAborted();
@@ -41,7 +41,7 @@ export async function ask(
     return member.tool !== null && !(await isRunning(store.backend, db, member));
   };
   // A reply is reserved for this call only while this process is registered as alive.
-  await store.appear();
+  await store.register();
   const { id } = await store.write(
     async (tx) => {
       if (await isStoppedAgent(tx.db)) throw notRunning(to);

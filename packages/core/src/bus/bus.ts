@@ -11,15 +11,14 @@ import { explainMissingModule } from '../process/require.ts';
 import type { Settings } from '../settings.ts';
 import { releaseParked } from '../store/deliveries.ts';
 import {
-  ensureMember,
   findBySession,
   isRunning,
   knownNames,
   listMembers,
   type MemberInfo,
   requireMember,
-  takeName,
-} from '../store/members.ts';
+} from '../store/find-members.ts';
+import { ensureMember, takeName } from '../store/members.ts';
 import { openStore } from '../store/open.ts';
 import { Outbox } from '../store/outbox.ts';
 import { daysAgo, keepPruned, prune } from '../store/prune.ts';
@@ -103,7 +102,7 @@ export class Bus implements AsyncDisposable {
     this.#refuseInsideAgent('join under another name');
     const name = parseName(typed);
     const tag = options.tag === undefined ? undefined : parseName(options.tag, 'tag');
-    await this.#store.appear();
+    await this.#store.register();
     await this.#store.write(async (tx) => {
       await takeName(tx, name, { status: 'idle', tool: null, route: null, route_reason: null, tag });
       await takeBack(tx, name);
@@ -247,7 +246,8 @@ export class Bus implements AsyncDisposable {
   }
 
   /** The last `count` matching events, oldest first. */
-  recent(count: number, filter: EventFilter = {}): Promise<BusEvent[]> {
+  async recent(count: number, filter: EventFilter = {}): Promise<BusEvent[]> {
+    await this.#store.noteLostHosts();
     return this.#store.read((db) => recentEvents(db, count, filter));
   }
 
@@ -260,7 +260,8 @@ export class Bus implements AsyncDisposable {
   retry(name: string): Promise<number[]> {
     return this.#store.write(async (tx) => {
       const member = await requireMember(tx.db, name);
-      tx.ring(member.host, topics.changed(member.name));
+      tx.notify(member.host, topics.changed(member.name));
+      tx.notify(member.host, topics.retry(member.name));
       return releaseParked(tx, member.name);
     });
   }

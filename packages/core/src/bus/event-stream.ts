@@ -3,7 +3,7 @@ import { type BusEvent, EVENT_TYPES, type EventFilter, STATUSES } from '../event
 import { checkId } from '../mail/message.ts';
 import { foldName, SYSTEM } from '../mail/names.ts';
 import { latestEventId, readEvents } from '../store/event-log.ts';
-import { requireMember } from '../store/members.ts';
+import { requireMember } from '../store/find-members.ts';
 import type { Db } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import type { Abortable } from '../util/waiting.ts';

@@ -87,7 +87,7 @@ export async function* readInbox(
       await store.write((tx) => claim(tx, oldest.id));
       claiming = false;
     }
-    if (!claimed && (await store.read((db) => ownerOf(db, name))) !== store.backend.host)
+    if (!claimed && (await store.read((db) => ownerOf(db, name))) !== store.backend.ownerId)
       throw notOwner(name);
     return claimed;
   };
@@ -111,7 +111,7 @@ export async function* readInbox(
     ended = true;
     if (claiming || unacknowledged.size > 0)
       await store.eventually(async (tx) => {
-        if (owner.left || (await ownerOf(tx.db, name)) !== tx.backend.host) return;
+        if (owner.left || (await ownerOf(tx.db, name)) !== tx.backend.ownerId) return;
         await takeBack(tx, name, [...unacknowledged]);
       });
   }
@@ -150,12 +150,12 @@ export async function hasMailInProgress(db: Db, name: string): Promise<boolean> 
 export async function takeBack(tx: Transaction, name: string, only?: readonly number[]): Promise<void> {
   const ids = only ?? (await abandoned(tx, name));
   await moveMail(tx, name, { type: 'lost', ids, from: ['offered'], reason: 'it was not acknowledged' });
-  await ringOwner(tx, name);
+  await notifyOwner(tx, name);
 }
 
 /** Tells whoever owns a name that someone else changed its mail. */
-export async function ringOwner(tx: Transaction, name: string): Promise<void> {
-  tx.ring(await ownerOf(tx.db, name), topics.changed(name));
+export async function notifyOwner(tx: Transaction, name: string): Promise<void> {
+  tx.notify(await ownerOf(tx.db, name), topics.changed(name));
 }
 
 async function abandoned({ db }: Transaction, name: string): Promise<number[]> {

@@ -22,8 +22,8 @@ import {
   acknowledge,
   type InboxMessage,
   type InboxOptions,
+  notifyOwner,
   readInbox,
-  ringOwner,
   takeBack,
 } from './inbox.ts';
 import { fetchMail, readPart } from './retrieval.ts';
@@ -141,7 +141,7 @@ export class Member {
     checkId(id);
     await this.store.write(async (tx) => {
       await acknowledge(tx, this.name, id);
-      await ringOwner(tx, this.name);
+      await notifyOwner(tx, this.name);
     });
   }
 
@@ -223,12 +223,12 @@ export class JoinedMember extends Member implements AsyncDisposable {
       tx.onCommit(() => {
         this.#left = true;
       });
-      tx.ring(tx.backend.host, topics.changed(this.name));
+      tx.notify(tx.backend.ownerId, topics.changed(this.name));
       const left = await tx.db
         .updateTable('members')
         .set({ host: null, status: 'stopped' })
         .where('name', '=', this.name)
-        .where('host', '=', tx.backend.host)
+        .where('host', '=', tx.backend.ownerId)
         .executeTakeFirst();
       if (!left.numUpdatedRows) return;
       await takeBack(tx, this.name);

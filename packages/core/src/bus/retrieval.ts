@@ -5,12 +5,12 @@ import { loadMail, moveMail, requireMessage } from '../store/deliveries.ts';
 import type { Store } from '../store/store.ts';
 import { type Transaction, topics } from '../store/transaction.ts';
 import type { Abortable } from '../util/waiting.ts';
-import { findTakeable, mailTopics, ringOwner } from './inbox.ts';
+import { findTakeable, mailTopics, notifyOwner } from './inbox.ts';
 
 /** Tells an agent's host that the agent is fetching this mail itself, so the host only watches for the receipt. */
 async function markFetched(tx: Transaction, name: string, ids: number[], route: string): Promise<void> {
   await moveMail(tx, name, { type: 'offered', ids, from: ['pending', 'parked'], route });
-  await ringOwner(tx, name);
+  await notifyOwner(tx, name);
 }
 
 /** One part of a message. Reading does not deliver it: that takes a receipt for every part. */

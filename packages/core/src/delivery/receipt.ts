@@ -1,4 +1,4 @@
-import { envelope, nudge, pointer, type Sealed } from '../mail/envelope.ts';
+import { type AddressedMessage, envelope, nudge, pointer } from '../mail/envelope.ts';
 import { parts } from '../mail/parts.ts';
 
 /** A model that calls tools from a script may print a whole result as JSON, which is the same text escaped. */
@@ -7,7 +7,7 @@ const holds = (text: string, part: string) =>
 
 /** How much of one message the tool's record shows. The token finds it; only the exact text counts. */
 export class Receipt {
-  readonly #mail: Sealed;
+  readonly #mail: AddressedMessage;
   readonly #envelope: string;
   #parts: string[] | undefined;
   #partsSeen = new Set<number>();
@@ -16,7 +16,7 @@ export class Receipt {
   answered = false;
   #reorderable = false;
 
-  constructor(mail: Sealed) {
+  constructor(mail: AddressedMessage) {
     this.#mail = mail;
     this.#envelope = envelope(mail);
   }

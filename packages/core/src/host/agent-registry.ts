@@ -2,7 +2,8 @@ import { HcomError, messageOf } from '../errors.ts';
 import { logError } from '../log.ts';
 import { createReaper } from '../process/reaper.ts';
 import type { Settings } from '../settings.ts';
-import { findMember, type StoredMember, takeName } from '../store/members.ts';
+import { findMember, type StoredMember } from '../store/find-members.ts';
+import { takeName } from '../store/members.ts';
 import { UNDELIVERED } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -30,7 +31,7 @@ export class AgentRegistry {
   async launch(spec: AgentSpec, live: LiveParts): Promise<HostedAgent> {
     const { store } = this.#context;
     const { name, tag = null, parent = null, origin } = spec;
-    await store.appear();
+    await store.register();
     const previous = await store.write(async (tx) => {
       const previous = await findMember(tx.db, name);
       const session_id = origin.type === 'resume' ? origin.sessionId : undefined;

@@ -2,7 +2,8 @@ import type * as v from 'valibot';
 import { HcomError } from '../errors.ts';
 import { logError } from '../log.ts';
 import { FOLLOWERS } from '../store/backend.ts';
-import { isRunning, queueCommand, requireMember } from '../store/members.ts';
+import { isRunning, requireMember } from '../store/find-members.ts';
+import { queueCommand } from '../store/members.ts';
 import type { Db } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import { topics } from '../store/transaction.ts';
@@ -98,7 +99,7 @@ function serve<Parsed>(
     );
     await store.eventually(async (tx) => {
       await tx.db.updateTable('commands').set({ result }).where('id', '=', id).execute();
-      tx.ring(FOLLOWERS, topics.log);
+      tx.notify(FOLLOWERS, topics.log);
     });
   };
   const check = coalesce(async () => {
@@ -106,7 +107,7 @@ function serve<Parsed>(
       db
         .selectFrom('commands')
         .selectAll()
-        .where('host', '=', store.backend.host)
+        .where('host', '=', store.backend.ownerId)
         .where('member', isTheHost, THE_HOST)
         .where('id', '>', lastId)
         .where('result', 'is', null)

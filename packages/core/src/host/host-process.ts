@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HcomError } from '../errors.ts';
 import { logError } from '../log.ts';
 import type { Env, Settings } from '../settings.ts';
-import { findMember } from '../store/members.ts';
+import { findMember } from '../store/find-members.ts';
 import { openStore } from '../store/open.ts';
 import { keepPruned } from '../store/prune.ts';
 import type { Store } from '../store/store.ts';
@@ -33,7 +33,7 @@ export async function runHostProcess(loaders: ToolLoaders, argument: string | un
   let store: Store;
   try {
     store = await openStore(start.settings, start.id);
-    await store.appear();
+    await store.register();
   } catch (error) {
     if (orders.waiting().length > 0) orders.writeFailure(failureOf(error));
     return;
@@ -131,7 +131,7 @@ class HostProcess {
     const done = new AbortController();
     const isBlocked = async () => {
       const member = await store.read((db) => findMember(db, name));
-      return member?.host === store.backend.host && member.status === 'blocked';
+      return member?.host === store.backend.ownerId && member.status === 'blocked';
     };
     await Promise.race([started, store.until(isBlocked, { signal: done.signal })]).finally(() =>
       done.abort(),

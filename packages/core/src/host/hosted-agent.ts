@@ -1,4 +1,5 @@
 import { AgentRuntime } from '../agent/runtime.ts';
+import type { Exit, Session } from '../agent/session.ts';
 import { onReceipt } from '../delivery/ack-policy.ts';
 import { HcomError, lastWords, messageOf } from '../errors.ts';
 import { mergeArgs } from '../flags/merge.ts';
@@ -7,7 +8,7 @@ import { primer } from '../mail/primer.ts';
 import type { Reaper } from '../process/reaper.ts';
 import type { Settings } from '../settings.ts';
 import type { Store } from '../store/store.ts';
-import type { Exit, Launch, Session, Tool } from '../tool.ts';
+import type { Launch, Tool } from '../tool.ts';
 import { readTranscript } from '../transcript/read-transcript.ts';
 import { abortable, within } from '../util/waiting.ts';
 import { notRunning } from './commands.ts';
@@ -132,7 +133,7 @@ export class HostedAgent {
       case 'transcript':
         return readTranscript(this.#tool, this.#runtime.transcript, command.range);
       case 'liveText':
-        return '';
+        return this.#runtime.liveText;
       case 'interrupt':
         return (await this.#session).interrupt();
       case 'screen': {

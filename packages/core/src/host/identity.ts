@@ -1,7 +1,6 @@
 import { delimiter, join, resolve } from 'node:path';
 import { shellQuote } from '../process/child.ts';
-import type { Settings } from '../settings.ts';
-import type { Env } from '../tool.ts';
+import type { Env, Settings } from '../settings.ts';
 import { readText, writeAtomically } from '../util/files.ts';
 import { withoutShellStartup, withShellStartup } from './shell-startup.ts';
 

@@ -1,8 +1,10 @@
+import type { PermissionRequest } from '../agent/host.ts';
 import type { AckPolicy } from '../delivery/ack-policy.ts';
 import type { Clock, Limits } from '../delivery/clock.ts';
 import type { DeliveryStrategy } from '../delivery/strategy.ts';
+import type { Env } from '../settings.ts';
 import type { UserTerminal } from '../terminal/user-terminal.ts';
-import type { Env, PermissionRequest, Tool } from '../tool.ts';
+import type { Tool } from '../tool.ts';
 import type { ObjectReference, Reference } from './reference.ts';
 
 export type PermissionAnswer = boolean | 'allow' | 'deny';

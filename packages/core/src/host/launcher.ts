@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { HcomError } from '../errors.ts';
 import type { Settings } from '../settings.ts';
-import { freeName, type StoredMember } from '../store/members.ts';
+import { freeName, type StoredMember } from '../store/find-members.ts';
 import type { Store } from '../store/store.ts';
 import type { Tool, ToolLoaders } from '../tool.ts';
 import type { NumberedExchange, TranscriptRange } from '../transcript/exchange.ts';

@@ -2,7 +2,13 @@ import { HcomError } from '../errors.ts';
 import { mergeArgs } from '../flags/merge.ts';
 import { foldName } from '../mail/names.ts';
 import type { Settings } from '../settings.ts';
-import { findBySession, findMember, isRunning, requireMember, type StoredMember } from '../store/members.ts';
+import {
+  findBySession,
+  findMember,
+  isRunning,
+  requireMember,
+  type StoredMember,
+} from '../store/find-members.ts';
 import type { Store } from '../store/store.ts';
 import type { Tool } from '../tool.ts';
 import type { ResumeOptions } from './launch-options.ts';

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
+import type { PermissionRequest } from '../agent/host.ts';
 import { HcomError } from '../errors.ts';
-import type { PermissionRequest } from '../tool.ts';
 import type { NumberedExchange } from '../transcript/exchange.ts';
 
 const number = v.optional(v.number());

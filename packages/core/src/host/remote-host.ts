@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import { HcomError } from '../errors.ts';
 import { randomToken } from '../mail/token.ts';
-import { apart } from '../process/marks.ts';
+import { detachedEnv } from '../process/marks.ts';
 import { childProcess } from '../process/require.ts';
 import type { Settings } from '../settings.ts';
 import { Orders, START_FILE_VARIABLE } from './orders.ts';
@@ -68,14 +68,14 @@ export class RemoteHost {
       return spawn(process.execPath, [programs.host], {
         ...options,
         cwd: '/',
-        env: { ...apart(env), [START_FILE_VARIABLE]: startFile },
+        env: { ...detachedEnv(env), [START_FILE_VARIABLE]: startFile },
       });
     // A window may get its environment from a terminal server, so the file is an argument.
     const script = this.window === 'tmux' ? TMUX : `exec ${this.window} "$@"`;
     return spawn('/bin/sh', ['-c', script, 'sh', process.execPath, programs.host, startFile], {
       ...options,
       cwd,
-      env: apart(env),
+      env: detachedEnv(env),
     });
   }
 }

@@ -1,7 +1,8 @@
 import { HcomError } from '../errors.ts';
 import { logError } from '../log.ts';
 import type { Settings } from '../settings.ts';
-import { isRunning, queueCommand } from '../store/members.ts';
+import { isRunning } from '../store/find-members.ts';
+import { queueCommand } from '../store/members.ts';
 import type { Store } from '../store/store.ts';
 import { forgetCommand, PATIENCE_MS, readOutcome, silentHost } from './commands.ts';
 import type { Order } from './orders.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { shellQuote } from '../process/child.ts';
-import type { Env } from '../tool.ts';
+import type { Env } from '../settings.ts';
 import { writeAtomically } from '../util/files.ts';
 
 // Tools run the user's start-up files, which may reset PATH or put another hcom-grok first. Every bash reads

@@ -1,6 +1,6 @@
 import type { Mail, Message } from './message.ts';
 
-export type Sealed = Message & Pick<Mail, 'token'>;
+export type AddressedMessage = Message & Pick<Mail, 'token'>;
 
 /** All that we give a model starts with this, which tells it from a person's prompt. */
 export const MAIL_MARK = '<hcom';
@@ -15,7 +15,7 @@ export function openingTag(message: Message, extra = ''): string {
 }
 
 /** The opening tag names the token, so a reader knows which closing tag is the real one. */
-export const envelope = (mail: Sealed): string =>
+export const envelope = (mail: AddressedMessage): string =>
   `${openingTag(mail, ` end=${mail.token}`)}\n${mail.text}\n</hcom ${mail.token}>`;
 
 /** Words from the bus itself that are no message, and so have no receipt. */

@@ -1,4 +1,4 @@
-import { openingTag, readCommand, type Sealed } from './envelope.ts';
+import { type AddressedMessage, openingTag, readCommand } from './envelope.ts';
 
 // Shell tools cut long output, wrap long lines, drop control characters and lift out data URIs.
 export const PART_BYTES = 15_000;
@@ -12,7 +12,7 @@ const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16
  * The message in pieces that survive a shell tool's output. Plain parts join with a newline. With
  * `encoding=json`, every line is a JSON string, and the body is those strings joined with nothing.
  */
-export function parts(mail: Sealed): string[] {
+export function parts(mail: AddressedMessage): string[] {
   const lines = mail.text.split('\n');
   const plain = mail.text.search(FRAGILE) < 0 && lines.every((line) => Buffer.byteLength(line) <= LINE_BYTES);
   const groups = fill(plain ? lines : encode(mail.text));

@@ -1,8 +1,9 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
+import type { Exit } from '../agent/session.ts';
 import { HcomError, lastWords } from '../errors.ts';
-import type { Env, Exit } from '../tool.ts';
+import type { Env } from '../settings.ts';
 import { endGroup, endWithCommands } from './groups.ts';
 import type { Reaper } from './reaper.ts';
 import { childProcess } from './require.ts';

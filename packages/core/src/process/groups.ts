@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { APART_MARK } from './marks.ts';
+import { DETACHED_MARK } from './marks.ts';
 import { processTable } from './process-table.ts';
 
 const GRACE_MS = 2000;
@@ -13,7 +13,7 @@ export function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean
   }
 }
 
-const APART = `${APART_MARK}=1`;
+const DETACHED = `${DETACHED_MARK}=1`;
 
 /** The process groups that a process's descendants lead, short of other hosts. Agents give each shell command one. */
 export async function groupsBelow(root: number): Promise<number[]> {
@@ -24,8 +24,8 @@ export async function groupsBelow(root: number): Promise<number[]> {
     for (const pid of family) family.push(...childrenOf(pid).filter((child) => !skipped.has(child)));
     return family.slice(1);
   };
-  const apart = await table.having(APART, descendants(new Set()));
-  return descendants(apart).filter((pid) => signalGroup(pid, 0));
+  const detached = await table.having(DETACHED, descendants(new Set()));
+  return descendants(detached).filter((pid) => signalGroup(pid, 0));
 }
 
 /** The groups whose leader has this variable and is young. An older one may be a server that should outlive its agent. */
@@ -37,8 +37,8 @@ export async function newGroupsWith(variable: string, seconds: number): Promise<
 /** Asks the groups to end, and kills those that have not after a grace period. */
 export async function endGroups(leaders: readonly number[]): Promise<void> {
   // A host that was seen between its fork and its exec did not have its mark yet.
-  const apart = await processTable().having(APART, leaders);
-  await Promise.all(leaders.filter((leader) => !apart.has(leader)).map(endGroup));
+  const detached = await processTable().having(DETACHED, leaders);
+  await Promise.all(leaders.filter((leader) => !detached.has(leader)).map(endGroup));
 }
 
 /** Waits for the whole group, because a wrapper often ends before the program that it started. */

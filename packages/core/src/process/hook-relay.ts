@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { logError } from '../log.ts';
-import type { Env } from '../tool.ts';
+import type { Env } from '../settings.ts';
 import { shellQuote } from './child.ts';
 import { listenOnFifo, writeToFifo } from './fifo.ts';
 import type { Scratch } from './scratch.ts';
@@ -21,7 +21,7 @@ const VARIABLE = 'HCOM_GROK_HOOK';
  */
 export const HOOK_COMMAND = `eval "\${${VARIABLE}:-}"`;
 
-/** Saves the hook's input, rings the host, waits on a pipe of its own, and prints the answer if there is one. */
+/** Saves the hook's input, notifications the host, waits on a pipe of its own, and prints the answer if there is one. */
 const relayScript = (folder: string, markVariable: string) =>
   [
     `{ cd ${shellQuote(folder)} && [ -p bell ] && { mkfifo $$.done & cat >$$.in && wait $!; }; } 2>/dev/null || exit 0`,

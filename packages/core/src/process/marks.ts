@@ -1,8 +1,8 @@
-import type { Env } from '../tool.ts';
+import type { Env } from '../settings.ts';
 
 /** Set on what a host starts, so that its reaper can recognise their commands. */
 export const REAPER_MARK = 'HCOM_GROK_REAPER';
 /** `1` on a host that must outlive the agent whose command started it. */
-export const APART_MARK = 'HCOM_GROK_APART';
+export const DETACHED_MARK = 'HCOM_GROK_APART';
 
-export const apart = (env: Env): Env => ({ ...env, [REAPER_MARK]: undefined, [APART_MARK]: '1' });
+export const detachedEnv = (env: Env): Env => ({ ...env, [REAPER_MARK]: undefined, [DETACHED_MARK]: '1' });

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { HcomError, lastWords } from '../errors.ts';
-import type { Env } from '../tool.ts';
+import type { Env } from '../settings.ts';
 import { within } from '../util/waiting.ts';
 import { type Child, startChild } from './child.ts';
 

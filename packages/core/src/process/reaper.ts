@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
 import { logError } from '../log.ts';
 import { randomToken } from '../mail/token.ts';
-import { APART_MARK, REAPER_MARK } from './marks.ts';
+import { DETACHED_MARK, REAPER_MARK } from './marks.ts';
 import { childProcess } from './require.ts';
 
-export type Remains =
+export type CleanupTarget =
   /** A process group, by its leader's pid. */
   { group: number } | { folder: string };
 
@@ -12,7 +12,7 @@ export interface Reaper {
   /** Add this to a watched process's environment, so that what it starts can be recognised. */
   readonly env?: Record<string, string>;
   /** Cleans this up if the host dies. Call the returned function once it no longer needs cleaning up. */
-  watch(remains: Remains): () => void;
+  watch(targets: CleanupTarget): () => void;
 }
 
 /**
@@ -28,7 +28,7 @@ const WAIT_THEN_REAP = `last='[]'; while IFS= read -r line; do last=$line; done;
  * writing to the session.
  */
 export function createReaper(script: string, lifeline: () => number | undefined): Reaper {
-  const watched = new Set<Remains>();
+  const watched = new Set<CleanupTarget>();
   const mark = randomToken();
   let pipe: Socket | undefined;
 
@@ -51,11 +51,11 @@ export function createReaper(script: string, lifeline: () => number | undefined)
     pipe = undefined;
   };
   return {
-    env: { [REAPER_MARK]: mark, [APART_MARK]: '' },
-    watch(remains) {
-      watched.add(remains);
+    env: { [REAPER_MARK]: mark, [DETACHED_MARK]: '' },
+    watch(targets) {
+      watched.add(targets);
       report();
-      return () => void (watched.delete(remains) && report());
+      return () => void (watched.delete(targets) && report());
     },
   };
 }

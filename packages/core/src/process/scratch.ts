@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { logError } from '../log.ts';
-import type { Env } from '../tool.ts';
+import type { Env } from '../settings.ts';
 import { coalesce } from '../util/coalesce.ts';
 import type { Reaper } from './reaper.ts';
 

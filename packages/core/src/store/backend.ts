@@ -7,9 +7,9 @@ export const FOLLOWERS = 'followers';
 export const ANYTHING = 'anything';
 
 /** What must be done once a write has committed. */
-export interface Aftermath {
+export interface CommitEffects {
   /** For each process, the topics to notify it of. A notification may be lost, and a poll then finds the change. */
-  readonly rings: ReadonlyMap<string, ReadonlySet<string>>;
+  readonly notifications: ReadonlyMap<string, ReadonlySet<string>>;
   /** Called as soon as the commit is confirmed, even if `transact` has already failed, and before any later job runs. */
   committed(): void;
 }
@@ -19,7 +19,7 @@ export interface Backend {
   /** For reads outside a transaction. */
   readonly db: Db;
   /** This process's id on the bus. */
-  readonly host: string;
+  readonly ownerId: string;
   /** The store's path or URL, without any password. */
   readonly location: string;
   readonly columns: {
@@ -42,14 +42,14 @@ export interface Backend {
    * Runs jobs in call order and with no other writer, so ids commit in order. `now` is the store's clock.
    * Resolves once others can see the result.
    */
-  transact(job: (db: Db, now: number) => Promise<Aftermath | undefined>): Promise<void>;
+  transact(job: (db: Db, now: number) => Promise<CommitEffects | undefined>): Promise<void>;
   /** The event log's position at the moment of the call. It may be a little earlier, but is never later. */
   logPosition(): Promise<number>;
   /** Resolves once all that this process has committed would survive a power loss. */
   sync(): Promise<void>;
 
   /** Registers this process as alive, and passes on the topics that other processes notify it of. Called once. */
-  appear(onRing: (topic: string) => void): Promise<void>;
+  register(onNotify: (topic: string) => void): Promise<void>;
   /** A file descriptor. This process counts as alive for as long as any child holds it open. */
   lifeline?(): number | undefined;
   living(hosts: readonly string[], db: Db): Promise<Set<string>>;

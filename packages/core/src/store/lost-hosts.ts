@@ -33,7 +33,8 @@ export async function findHostChanges(
   return members
     .map((member) => ({ member, running: isRunning(member) }))
     .filter(
-      ({ member, running }) => isUnpublished(member, running) && (!running || member.host === backend.host),
+      ({ member, running }) =>
+        isUnpublished(member, running) && (!running || member.host === backend.ownerId),
     );
 }
 

@@ -9,8 +9,6 @@ import type { Db, MemberRow } from './schema.ts';
 import { publish } from './subscriptions.ts';
 import { type Transaction, topics } from './transaction.ts';
 
-export * from './find-members.ts';
-
 export type MemberPatch = Updateable<MemberRow>;
 
 export const updateMember = compiled((db, name: string, patch: MemberPatch) =>
@@ -39,14 +37,14 @@ export async function takeName(
 
   if (previous) await publishHostChange(tx, previous, false);
   // A command that was meant for an earlier agent of this name must not reach this one.
-  await db.deleteFrom('commands').where('member', '=', name).where('host', '=', backend.host).execute();
-  if (previous?.host && previous.host !== backend.host) {
+  await db.deleteFrom('commands').where('member', '=', name).where('host', '=', backend.ownerId).execute();
+  if (previous?.host && previous.host !== backend.ownerId) {
     // The earlier host may be alive but cut off from the store. It will find this command when it reconnects.
     if (previous.tool !== null) await queueCommand(tx, name, previous.host, { type: 'stop' });
-    tx.ring(previous.host, topics.changed(name));
+    tx.notify(previous.host, topics.changed(name));
   }
 
-  const row = { host: backend.host, machine: hostname(), reason: null, ...patch };
+  const row = { host: backend.ownerId, machine: hostname(), reason: null, ...patch };
   await db
     .insertInto('members')
     .values({ ...row, name })
@@ -70,7 +68,7 @@ export async function queueCommand(
   host: string,
   command: object,
 ): Promise<number> {
-  tx.ring(host, topics.commands);
+  tx.notify(host, topics.commands);
   const row = { member, host, command: JSON.stringify(command), at: tx.now };
   return (await tx.db.insertInto('commands').values(row).returning('id').executeTakeFirstOrThrow()).id;
 }

@@ -1,8 +1,8 @@
 import { HcomError } from '../errors.ts';
 import { coalesce } from '../util/coalesce.ts';
 import { type Deferred, deferred } from '../util/waiting.ts';
-import type { Draft } from './plan-send.ts';
-import { type Posted, post } from './post.ts';
+import type { NewMessage } from './plan-send.ts';
+import { post, type StoredMessage } from './post.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -13,7 +13,7 @@ const BATCH_CHARACTERS = 8 * 1024 * 1024;
 /** Sends in call order. Sends made while a commit is under way share the next one. */
 export class Outbox {
   readonly #store: Store;
-  readonly #queue: { draft: Draft; outcome: Deferred<Posted> }[] = [];
+  readonly #queue: { draft: NewMessage; outcome: Deferred<StoredMessage> }[] = [];
   /** Resolves once every send so far has been committed or has failed. */
   readonly flush = coalesce(async () => {
     while (this.#queue.length > 0) await this.#commitBatch();
@@ -23,8 +23,8 @@ export class Outbox {
     this.#store = store;
   }
 
-  send(draft: Draft): Promise<Posted> {
-    const outcome = deferred<Posted>();
+  send(draft: NewMessage): Promise<StoredMessage> {
+    const outcome = deferred<StoredMessage>();
     this.#queue.push({ draft, outcome });
     this.flush();
     return outcome.promise;

@@ -3,7 +3,7 @@ import type { DeliveryState, SendOptions } from '../mail/message.ts';
 import { USER, unknownName } from '../mail/names.ts';
 import { type Addressee, type Directory, resolveAddresses } from './addressing.ts';
 
-export interface Draft extends SendOptions {
+export interface NewMessage extends SendOptions {
   from: string;
   /** Names, tags or `all`, already folded. */
   to: readonly string[];
@@ -34,7 +34,7 @@ export interface SendContext {
 }
 
 export interface SendPlan {
-  draft: Draft;
+  draft: NewMessage;
   replyTo: number | null;
   thread: string | null;
   hops: number;
@@ -47,7 +47,10 @@ export interface SendPlan {
 export const ASK_ROUTE = 'ask';
 
 /** Decides who gets a message, which requests it answers, and whether the loop guard holds it. */
-export function planSend(draft: Draft, { directory, requests, earlier, maxHops }: SendContext): SendPlan {
+export function planSend(
+  draft: NewMessage,
+  { directory, requests, earlier, maxHops }: SendContext,
+): SendPlan {
   const recipients = resolveAddresses(draft.to, draft.from, directory);
   const answers =
     draft.intent === 'ack' || requests.length === 0
@@ -81,7 +84,7 @@ export function planSend(draft: Draft, { directory, requests, earlier, maxHops }
  * The requests that a draft answers. Models forget to say what they reply to, so if the sender has been offered
  * exactly one open request from the recipient, the draft answers that one.
  */
-function answered(draft: Draft, recipient: string, requests: readonly OpenRequest[]): OpenRequest[] {
+function answered(draft: NewMessage, recipient: string, requests: readonly OpenRequest[]): OpenRequest[] {
   const theirs = requests.filter(({ asker, asked }) => asker === recipient && asked === draft.from);
   if (draft.replyTo !== undefined) return theirs.filter(({ id }) => id === draft.replyTo);
   const seen = theirs.filter(({ offered }) => offered);

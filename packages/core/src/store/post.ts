@@ -3,12 +3,12 @@ import { HcomError } from '../errors.ts';
 import { SYSTEM, USER } from '../mail/names.ts';
 import { randomToken } from '../mail/token.ts';
 import { chunks, compiled } from './compiled.ts';
-import { type Draft, planSend, type SendPlan } from './plan-send.ts';
+import { type NewMessage, planSend, type SendPlan } from './plan-send.ts';
 import { type DeliveryRow, flag, type MessageRow } from './schema.ts';
 import { keyOf, loadContext, loadOriginals } from './send-context.ts';
 import { type Transaction, topics } from './transaction.ts';
 
-export interface Posted {
+export interface StoredMessage {
   id: number;
   to: string[];
 }
@@ -19,10 +19,13 @@ const insertMessages = compiled((db, rows: Insertable<MessageRow>[]) =>
 const insertDeliveries = compiled((db, rows: DeliveryRow[]) => db.insertInto('deliveries').values(rows));
 
 /** Stores many messages with a handful of statements. A draft that is refused does not affect the others. */
-export async function post(tx: Transaction, drafts: readonly Draft[]): Promise<(Posted | HcomError)[]> {
+export async function post(
+  tx: Transaction,
+  drafts: readonly NewMessage[],
+): Promise<(StoredMessage | HcomError)[]> {
   const context = await loadContext(tx, drafts);
   const originals = await loadOriginals(tx, drafts);
-  const planned: { plan: SendPlan; posted: Posted }[] = [];
+  const planned: { plan: SendPlan; posted: StoredMessage }[] = [];
 
   const outcomes = drafts.map((draft) => {
     const original = draft.key === undefined ? undefined : originals.get(keyOf(draft.from, draft.key));
@@ -53,7 +56,7 @@ export async function post(tx: Transaction, drafts: readonly Draft[]): Promise<(
   return outcomes;
 }
 
-export async function postOne(tx: Transaction, draft: Draft): Promise<Posted> {
+export async function postOne(tx: Transaction, draft: NewMessage): Promise<StoredMessage> {
   const [outcome] = await post(tx, [draft]);
   if (!outcome || outcome instanceof HcomError) throw outcome;
   return outcome;
@@ -64,10 +67,13 @@ export const postNotice = (
   tx: Transaction,
   to: string,
   text: string,
-  more: Partial<Draft> = {},
-): Promise<Posted> => postOne(tx, { from: SYSTEM, to: [to], text, hops: 0, ...more });
+  more: Partial<NewMessage> = {},
+): Promise<StoredMessage> => postOne(tx, { from: SYSTEM, to: [to], text, hops: 0, ...more });
 
-async function insert(tx: Transaction, batch: readonly { plan: SendPlan; posted: Posted }[]): Promise<void> {
+async function insert(
+  tx: Transaction,
+  batch: readonly { plan: SendPlan; posted: StoredMessage }[],
+): Promise<void> {
   const messages = batch.map(({ plan, plan: { draft } }) => ({
     sender: draft.from,
     body: Buffer.from(draft.text),
@@ -108,9 +114,9 @@ async function insert(tx: Transaction, batch: readonly { plan: SendPlan; posted:
           asker: from,
           asked: to.name,
           state: 'open' as const,
-          waiter: awaited ? tx.backend.host : null,
+          waiter: awaited ? tx.backend.ownerId : null,
         });
-      tx.ring(to.host, topics.mail(to.name));
+      tx.notify(to.host, topics.mail(to.name));
     }
   }
   for (const rows of chunks(deliveries)) await insertDeliveries(tx.db, rows);

@@ -2,7 +2,7 @@ import { decideReply, type FinishedTurn } from '../delivery/replies.ts';
 import { HcomError } from '../errors.ts';
 import { MAX_BODY_BYTES } from '../mail/message.ts';
 import { compiled } from './compiled.ts';
-import { findMember, isRunning, liveness } from './members.ts';
+import { findMember, isRunning, liveness } from './find-members.ts';
 import { postNotice, postOne } from './post.ts';
 import { type Db, OPEN } from './schema.ts';
 import type { Transaction } from './transaction.ts';
@@ -48,7 +48,7 @@ const selectAsks = compiled((db) =>
     .where('waiter', 'is not', null),
 );
 
-/** Refuses an `ask` that would close a ring of members, each blocked until the next one answers. */
+/** Refuses an `ask` that would deadlock: each member in a cycle would wait for the next one to answer. */
 export async function refuseDeadlock(
   { db, backend }: Transaction,
   asker: string,

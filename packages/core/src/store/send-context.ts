@@ -1,7 +1,7 @@
 import { loadDirectory } from './addressing.ts';
 import { chunks, compiled } from './compiled.ts';
 import { liveness } from './find-members.ts';
-import type { Draft, OpenRequest, SendContext } from './plan-send.ts';
+import type { NewMessage, OpenRequest, SendContext } from './plan-send.ts';
 import { OPEN } from './schema.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -17,7 +17,7 @@ const selectOpenRequests = compiled((db, asked: string[]) =>
 );
 
 /** All that `planSend` needs to know for these drafts. */
-export async function loadContext(tx: Transaction, drafts: readonly Draft[]): Promise<SendContext> {
+export async function loadContext(tx: Transaction, drafts: readonly NewMessage[]): Promise<SendContext> {
   const { db, backend } = tx;
   const senders = new Set(drafts.map(({ from }) => from));
   const mentioned = new Set(senders);
@@ -51,7 +51,7 @@ export const keyOf = (sender: string, key: string | null): string => `${sender} 
 /** The messages that were already stored under these drafts' keys. */
 export async function loadOriginals(
   { db }: Transaction,
-  drafts: readonly Draft[],
+  drafts: readonly NewMessage[],
 ): Promise<Map<string, { id: number; to: string[]; text: string }>> {
   const originals = new Map();
   for (const keys of chunks(drafts.map(({ key }) => key).filter((key) => key !== undefined))) {

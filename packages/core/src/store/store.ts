@@ -32,7 +32,7 @@ export class Store {
   readonly #maxHops: number;
   readonly #watchers = new Map<string, Set<() => void>>();
   readonly #writes = new Set<Promise<unknown>>();
-  #appeared: Promise<void> | undefined;
+  #registered: Promise<void> | undefined;
   #following: Promise<void> | undefined;
   #backstop: NodeJS.Timeout | undefined;
   #polling = false;
@@ -71,8 +71,8 @@ export class Store {
         result = await job(tx);
         await tx.writeLog();
         tx.onCommit(() => {
-          for (const host of [this.backend.host, FOLLOWERS])
-            for (const topic of tx.rings.get(host) ?? []) this.#notify(topic);
+          for (const host of [this.backend.ownerId, FOLLOWERS])
+            for (const topic of tx.notifications.get(host) ?? []) this.#notify(topic);
         });
         return tx;
       });
@@ -97,12 +97,14 @@ export class Store {
   }
 
   /** Registers this process as alive. Call it before the process takes a name. */
-  appear(): Promise<void> {
-    this.#appeared ??= this.read(() => this.backend.appear((topic) => this.#onRing(topic))).catch((error) => {
-      this.#appeared = undefined;
-      throw error;
-    });
-    return this.#appeared;
+  register(): Promise<void> {
+    this.#registered ??= this.read(() => this.backend.register((topic) => this.#onNotify(topic))).catch(
+      (error) => {
+        this.#registered = undefined;
+        throw error;
+      },
+    );
+    return this.#registered;
   }
 
   /** Calls back whenever the topic may have changed. It keeps the process alive until the returned function is called. */
@@ -170,7 +172,7 @@ export class Store {
   }
 
   #follow(): Promise<void> {
-    this.#following ??= this.appear()
+    this.#following ??= this.register()
       .then(() => this.read(() => this.backend.follow(true)))
       .catch((error) => {
         this.#following = undefined;
@@ -188,7 +190,7 @@ export class Store {
    * Unsubscribes from the log at the first notification that nobody is waiting for. It does not do so when a wait
    * ends, because another usually follows.
    */
-  #onRing(topic: string): void {
+  #onNotify(topic: string): void {
     this.#notify(topic);
     if (topic !== topics.log || this.#watchers.has(topic) || !this.#following) return;
     this.#following = undefined;

@@ -1,7 +1,7 @@
 import type { Insertable } from 'kysely';
 import { HcomError } from '../errors.ts';
 import type { NewEvent } from '../events.ts';
-import { type Aftermath, type Backend, FOLLOWERS } from './backend.ts';
+import { type Backend, type CommitEffects, FOLLOWERS } from './backend.ts';
 import { chunks, compiled } from './compiled.ts';
 import type { Db, Tables } from './schema.ts';
 
@@ -11,6 +11,8 @@ export const topics = {
   mail: (name: string) => `mail ${name}`,
   /** Someone else changed the state of a member's mail. */
   changed: (name: string) => `changed ${name}`,
+  /** Someone asked for a member's mail to be tried again now. */
+  retry: (name: string) => `retry ${name}`,
   commands: 'commands',
   log: 'log',
 };
@@ -31,12 +33,12 @@ export const notOwner = (name: string): HcomError =>
   });
 
 /** One write: its queries, the events that it logs, and whom to wake once it has committed. */
-export class Transaction implements Aftermath {
+export class Transaction implements CommitEffects {
   readonly db: Db;
   readonly backend: Backend;
   readonly maxHops: number;
   readonly now: number;
-  readonly rings = new Map<string, Set<string>>();
+  readonly notifications = new Map<string, Set<string>>();
   readonly #events: NewEvent[] = [];
   readonly #onCommit: (() => void)[] = [];
 
@@ -51,8 +53,8 @@ export class Transaction implements Aftermath {
     this.#events.push(event);
   }
 
-  ring(host: string | null, topic: string): void {
-    if (host !== null) this.rings.set(host, (this.rings.get(host) ?? new Set()).add(topic));
+  notify(host: string | null, topic: string): void {
+    if (host !== null) this.notifications.set(host, (this.notifications.get(host) ?? new Set()).add(topic));
   }
 
   /**
@@ -69,11 +71,11 @@ export class Transaction implements Aftermath {
 
   /** Throws unless this process still owns the name, so that a former owner cannot change its successor's data. */
   async requireOwnership(name: string): Promise<void> {
-    if ((await ownerOf(this.db, name)) !== this.backend.host) throw notOwner(name);
+    if ((await ownerOf(this.db, name)) !== this.backend.ownerId) throw notOwner(name);
   }
 
   async writeLog(): Promise<void> {
-    if (this.#events.length > 0) this.ring(FOLLOWERS, topics.log);
+    if (this.#events.length > 0) this.notify(FOLLOWERS, topics.log);
     for (const events of chunks(this.#events)) {
       const rows = events.map((event) => ({
         at: this.now,

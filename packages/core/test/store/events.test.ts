@@ -137,7 +137,7 @@ test('NUL and half characters in what a tool reports do not hold up its mail', a
   await expect.poll(async () => (await r.bus.member('luna')).reason).toMatch(/^a.b/);
   memory.block(undefined);
   await (await r.lead.send('luna', 'hi')).delivered();
-  expect(await r.bus.recent(1, { types: ['tool'] })).toMatchObject([{ summary: odd }]);
+  expect(await r.bus.recent(1, { types: ['tool'] })).toMatchObject([{ summary: odd.toWellFormed() }]);
   expect(await drain(r.lead)).toEqual([]);
 });
 

@@ -7,7 +7,8 @@ import { settingsFor } from '../../../../src/open-bus.ts';
 import { launchOf, writeModule, writeTool } from '../../../../test/support/module-tool.ts';
 import { rig } from '../../../../test/support/rig.ts';
 import { THE_HOST } from '../../src/host/protocol.ts';
-import { findMember, queueCommand } from '../../src/store/members.ts';
+import { findMember } from '../../src/store/find-members.ts';
+import { queueCommand } from '../../src/store/members.ts';
 import { openStore } from '../../src/store/open.ts';
 
 // This opener returns at once, as tmux does.

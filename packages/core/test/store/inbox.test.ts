@@ -131,7 +131,7 @@ test('mail whose wake was dropped is found by the backstop', async () => {
   const { memory } = await r.agent('luna');
   const waiting = next(r.lead);
   const sender = await (await r.open()).self();
-  // While the names point at no process, a send rings nobody.
+  // While the names point at no process, a send notifications nobody.
   await r.sql(`update members set host = 'x' || host`);
   const sent = await sender.send(['luna', 'lead'], 'unannounced');
   await r.sql('update members set host = substr(host, 2)');

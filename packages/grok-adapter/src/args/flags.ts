@@ -1,4 +1,4 @@
-import { type FlagTable, flagRows, mergeArgs, type Refusal, refusedSubcommands } from '@hcom-grok/core';
+import { type FlagTable, flagRows, mergeArgs, type Refusal, refusedSubcommands } from 'hcom-grok/adapter';
 
 const ONE_SHOT: Refusal = {
   reason: 'makes Grok exit after one turn, so it could never take mail',

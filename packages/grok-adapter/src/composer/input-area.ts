@@ -1,4 +1,4 @@
-import type { Screen } from '@hcom-grok/core';
+import type { Screen } from 'hcom-grok/adapter';
 
 /** The composer that holds the cursor, and what Grok draws around it, in either screen mode. */
 export interface InputArea {

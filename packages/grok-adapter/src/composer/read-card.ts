@@ -1,4 +1,4 @@
-import type { Screen } from '@hcom-grok/core';
+import type { Screen } from 'hcom-grok/adapter';
 import { findInputArea } from './input-area.ts';
 
 /** A dialog that waits for the user. */

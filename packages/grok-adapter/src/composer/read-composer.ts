@@ -1,4 +1,4 @@
-import type { Cell, Screen } from '@hcom-grok/core';
+import type { Cell, Screen } from 'hcom-grok/adapter';
 import { findInputArea, type InputArea } from './input-area.ts';
 import { readCard } from './read-card.ts';
 

@@ -1,4 +1,4 @@
-import { HOOK_COMMAND, parseJson } from '@hcom-grok/core';
+import { HOOK_COMMAND, parseJson } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 // UserPromptSubmit is left out: its process would run before every model request, and Grok's records say the same.

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Env, HcomError, messageOf, readText, writeAtomically } from '@hcom-grok/core';
+import { type Env, HcomError, messageOf, readText, writeAtomically } from 'hcom-grok/adapter';
 import { defaultHome } from '../home.ts';
 import { type HookState, hookFileText, judgeHookFile } from './hook-file.ts';
 

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { hasFlag, type Launch } from '@hcom-grok/core';
+import { hasFlag, type Launch } from 'hcom-grok/adapter';
 import { forkSession, startStdioAgent } from '../session/stdio-agent.ts';
 import { isSandbox } from './policy.ts';
 import type { GrokLaunch } from './prepare.ts';

@@ -8,7 +8,7 @@ import {
   type Launch,
   PREAPPROVED,
   replacePrimer,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { FLAGS } from '../args/flags.ts';
 import { ALLOW_RULE } from './policy.ts';
 

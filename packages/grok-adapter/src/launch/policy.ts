@@ -1,7 +1,15 @@
 import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, sep } from 'node:path';
-import { type Env, HcomError, isFile, parseJson, readText, requireLazily, tempFolder } from '@hcom-grok/core';
+import {
+  type Env,
+  HcomError,
+  isFile,
+  parseJson,
+  readText,
+  requireLazily,
+  tempFolder,
+} from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 const Rules = v.optional(v.array(v.string()), []);

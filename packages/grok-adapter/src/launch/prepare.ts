@@ -9,7 +9,7 @@ import {
   type Launch,
   parseArgs,
   withoutShellStartup,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { FLAGS } from '../args/flags.ts';
 import { findGrok, inspectGrok } from '../home.ts';
 import { addHooks } from '../hooks/install.ts';

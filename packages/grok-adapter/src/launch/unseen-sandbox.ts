@@ -1,4 +1,4 @@
-import type { Screen } from '@hcom-grok/core';
+import type { Screen } from 'hcom-grok/adapter';
 import { findSession } from '../records/saved-session.ts';
 import { isSandbox } from './policy.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseJson, readText } from '@hcom-grok/core';
+import { parseJson, readText } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 export interface SavedSession {

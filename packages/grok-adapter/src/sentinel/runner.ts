@@ -1,4 +1,4 @@
-import { deferred, type Host, type Screen, type TerminalHost } from 'hcom-grok/adapter';
+import { deferred, type Host, type Pty, type Screen } from 'hcom-grok/adapter';
 import { findInputArea } from '../composer/input-area.ts';
 import { readComposer } from '../composer/read-composer.ts';
 import {
@@ -17,7 +17,7 @@ import {
 
 export interface RunnerOptions {
   host: Host;
-  terminal: TerminalHost;
+  terminal: Pty;
   /** Catches up with Grok's records, and says whether it has no turn and is loaded. */
   isIdle(): boolean;
   /** Called when the user's last key has settled, which no frame would announce. */

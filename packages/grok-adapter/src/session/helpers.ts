@@ -1,4 +1,4 @@
-import { type AcpConnection, type Env, Scratch, serveHooks, tempFolder } from '@hcom-grok/core';
+import { type AcpConnection, type Env, Scratch, serveHooks, tempFolder } from 'hcom-grok/adapter';
 import { type HookPayload, parseHook, SHELL_MARK } from '../hooks/payload.ts';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { Leader } from './leader.ts';

@@ -1,4 +1,4 @@
-import type { Host, TerminalHost } from '@hcom-grok/core';
+import type { Host, Pty } from 'hcom-grok/adapter';
 import { readCard } from '../composer/read-card.ts';
 import { commandOf, type HookPayload } from '../hooks/payload.ts';
 
@@ -6,12 +6,12 @@ const CARD_MS = 2000;
 
 /** Puts the permission cards of a terminal that nobody sits at to the host, and presses the answer. */
 export class HiddenApprovals {
-  readonly #terminal: TerminalHost;
+  readonly #terminal: Pty;
   readonly #host: Host;
   #open: AbortController | undefined;
   #command: string | undefined;
 
-  constructor(terminal: TerminalHost, host: Host) {
+  constructor(terminal: Pty, host: Host) {
     this.#terminal = terminal;
     this.#host = host;
   }

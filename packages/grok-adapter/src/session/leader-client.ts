@@ -1,5 +1,5 @@
 import { connect } from 'node:net';
-import { type AcpConnection, connectAcp, logError, within } from '@hcom-grok/core';
+import { type AcpConnection, connectAcp, logError, within } from 'hcom-grok/adapter';
 import { acpFrame, acpPayload, frameOf, onFrames } from './leader-frames.ts';
 
 const REGISTRATION = { type: 'register', client_type: 'hcom-grok', mode: 'stdio' };

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { parseJson } from '@hcom-grok/core';
+import { parseJson } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 // On a leader's socket, each frame is its length, then that much JSON.

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RequestPermissionRequest } from '@agentclientprotocol/sdk';
-import { logError, parseJson, permissionAnswer } from '@hcom-grok/core';
+import { logError, parseJson, permissionAnswer } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import { acpFrame, acpPayload, onFrames } from './leader-frames.ts';
 import { isOurCommand } from './permission-request.ts';

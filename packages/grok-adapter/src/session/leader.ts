@@ -11,7 +11,7 @@ import {
   logError,
   type Scratch,
   startChild,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { joinLeader } from './leader-client.ts';
 import { LeaderRelay, type RelayListener } from './leader-relay.ts';

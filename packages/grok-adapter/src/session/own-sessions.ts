@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseJson, readText } from '@hcom-grok/core';
+import { parseJson, readText } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 const Register = v.array(v.object({ session_id: v.string(), pid: v.number() }));

@@ -1,5 +1,5 @@
 import type { RequestPermissionRequest } from '@agentclientprotocol/sdk';
-import { isPreapproved, type PermissionRequest } from '@hcom-grok/core';
+import { isPreapproved, type PermissionRequest } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 
 // The variant is Grok's own tag, so another tool cannot pass by having an argument named `command`.

@@ -1,4 +1,4 @@
-import type { Screen } from '@hcom-grok/core';
+import type { Screen } from 'hcom-grok/adapter';
 import { findInputArea } from '../composer/input-area.ts';
 import type { Card } from '../composer/read-card.ts';
 

@@ -8,7 +8,7 @@ import {
   Scratch,
   serveHooks,
   tempFolder,
-} from '@hcom-grok/core';
+} from 'hcom-grok/adapter';
 import { type HookPayload, parseHook, SHELL_MARK } from '../hooks/payload.ts';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import { findSession } from '../records/saved-session.ts';

@@ -1,4 +1,4 @@
-import { AcpClient, type AcpOptions, HcomError } from '@hcom-grok/core';
+import { AcpClient, type AcpOptions, HcomError } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { GrokLaunch } from '../launch/prepare.ts';
 import type { SavedSession } from '../records/saved-session.ts';

@@ -8,10 +8,10 @@ import {
   HcomError,
   lastWords,
   messageOf,
+  Pty,
   type Screen,
   type Session,
   soon,
-  TerminalHost,
 } from 'hcom-grok/adapter';
 import { readCard } from '../composer/read-card.ts';
 import { readComposer } from '../composer/read-composer.ts';
@@ -46,7 +46,7 @@ export class TerminalSession implements Session {
   readonly exited: Promise<Exit>;
   readonly #launch: GrokLaunch;
   readonly #driver: Driver;
-  readonly #terminal: TerminalHost;
+  readonly #terminal: Pty;
   readonly #sentinel: SentinelRunner;
   readonly #helpers: Helpers;
   readonly #sessions: OwnSessions;
@@ -89,7 +89,7 @@ export class TerminalSession implements Session {
       permissionResolved: () => this.#approvals?.afterDecision(),
       atStopHook: () => this.#sentinel.atStopHook(),
     });
-    this.#terminal = new TerminalHost(
+    this.#terminal = new Pty(
       program,
       terminalArgs(launch, parsedArgs, { sessionId, instructions, leaderSocket: leader?.socket }),
       {

@@ -21,7 +21,7 @@ export function openPostgres({ url, location }: PostgresSettings, host: string):
 
   return {
     db,
-    host,
+    ownerId: host,
     location,
     columns: {
       text: sql`text collate "C"`,
@@ -57,9 +57,9 @@ export function openPostgres({ url, location }: PostgresSettings, host: string):
     },
     // The server has synced a commit by the time it confirms it.
     sync: async () => {},
-    appear(onRing) {
-      presence = new Presence(connections, host, onRing);
-      return presence.appear();
+    register(onNotify) {
+      presence = new Presence(connections, host, onNotify);
+      return presence.register();
     },
     async living(hosts, db) {
       const others = hosts.filter((other) => other !== host);

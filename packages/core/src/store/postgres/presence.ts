@@ -32,7 +32,7 @@ export async function leaseHolders(db: Db, hosts: readonly string[]): Promise<st
 export class Presence {
   readonly #connections: Connections;
   readonly #host: string;
-  readonly #onRing: (topic: string) => void;
+  readonly #onNotify: (topic: string) => void;
   #link: { client: Client; following: boolean } | undefined;
   #following = false;
   #timer: NodeJS.Timeout | undefined;
@@ -52,13 +52,13 @@ export class Presence {
     }
   });
 
-  constructor(connections: Connections, host: string, onRing: (topic: string) => void) {
+  constructor(connections: Connections, host: string, onNotify: (topic: string) => void) {
     this.#connections = connections;
     this.#host = host;
-    this.#onRing = onRing;
+    this.#onNotify = onNotify;
   }
 
-  appear(): Promise<void> {
+  register(): Promise<void> {
     return this.#tend();
   }
 
@@ -89,7 +89,7 @@ export class Presence {
       on conflict (host) do update set renewed = excluded.renewed; ${listen}`);
     link.following = following;
     if (this.#state === 'new') this.#state = 'present';
-    if (reconnects) this.#onRing(ANYTHING);
+    if (reconnects) this.#onNotify(ANYTHING);
   }
 
   async #connect(): Promise<{ client: Client; following: boolean }> {
@@ -100,7 +100,7 @@ export class Presence {
     (client as Client & { unref(): void }).unref();
     client.on('notification', ({ payload = '' }) => {
       const [sender, ...topics] = payload.split('\n');
-      if (sender !== this.#host) for (const topic of topics) this.#onRing(topic);
+      if (sender !== this.#host) for (const topic of topics) this.#onNotify(topic);
     });
     client.on('end', () => {
       if (this.#link !== link) return;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CompiledQuery } from 'kysely';
 import { codeOf, HcomError } from '../../errors.ts';
 import { logError } from '../../log.ts';
-import type { Aftermath, Backend } from '../backend.ts';
+import type { Backend, CommitEffects } from '../backend.ts';
 import { chunks } from '../compiled.ts';
 import type { Db } from '../schema.ts';
 import { channelOf } from './presence.ts';
@@ -43,7 +43,7 @@ export class Writer {
   readonly #location: string;
   #queue: Promise<unknown> = Promise.resolve();
   #serial = 0;
-  #doubt: { serial: number; aftermath: Aftermath; committed?: boolean } | undefined;
+  #doubt: { serial: number; effects: CommitEffects; committed?: boolean } | undefined;
   #outage: { error: unknown } | undefined;
 
   constructor(db: Db, host: string, location: string) {
@@ -91,11 +91,11 @@ export class Writer {
         return await this.#db.connection().execute(async (db) => {
           const now = await this.#begin(db);
           begun = true;
-          const aftermath = await job(db, now).catch(async (error) => {
+          const effects = await job(db, now).catch(async (error) => {
             await run(db, 'rollback').catch(logError('rolling back'));
             throw error;
           });
-          await (aftermath ? this.#commit(db, aftermath) : run(db, 'commit'));
+          await (effects ? this.#commit(db, effects) : run(db, 'commit'));
         });
       } catch (error) {
         if (begun) throw error;
@@ -121,28 +121,28 @@ export class Writer {
     if (doubt) {
       this.#doubt = undefined;
       doubt.committed = row?.serial === doubt.serial;
-      if (doubt.committed) doubt.aftermath.committed();
+      if (doubt.committed) doubt.effects.committed();
     }
     return row?.now as number;
   }
 
-  async #commit(db: Db, aftermath: Aftermath): Promise<void> {
+  async #commit(db: Db, effects: CommitEffects): Promise<void> {
     const serial = ++this.#serial;
     const statements = [
       `insert into commits values ('${this.#host}', ${serial}, now())
        on conflict (host) do update set serial = excluded.serial, at = excluded.at`,
     ];
-    for (const [host, topics] of aftermath.rings) {
+    for (const [host, topics] of effects.notifications) {
       if (host === this.#host) continue;
       for (const some of chunks([...topics], TOPICS_AT_ONCE))
         statements.push(
           `select pg_notify(${literal(channelOf(host))}, ${literal([this.#host, ...some].join('\n'))})`,
         );
     }
-    this.#doubt = { serial, aftermath };
+    this.#doubt = { serial, effects };
     const [log] = await run<{ last: number | null }>(db, [...statements, 'commit', END_OF_LOG].join(';'));
     this.lastEventId = log?.last ?? 0;
     this.#doubt = undefined;
-    aftermath.committed();
+    effects.committed();
   }
 }

@@ -6,9 +6,9 @@ import { coalesce } from '../../util/coalesce.ts';
 import type { Backend } from '../backend.ts';
 import type { Tables } from '../schema.ts';
 import { loadSqlite } from './addon.ts';
-import { Bells } from './bells.ts';
 import { sqliteDialect, transactionsOf, whenUnlocked } from './driver.ts';
 import { requireLocalDisk, sameFileCheck } from './faults.ts';
+import { WakePipes } from './wake-pipes.ts';
 
 export const sqliteFile = (folder: string): string => join(folder, 'bus.db');
 
@@ -16,7 +16,7 @@ export async function openSqlite(folder: string, host: string): Promise<Backend>
   const Database = loadSqlite();
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   requireLocalDisk(folder);
-  const bells = new Bells(folder, host);
+  const pipes = new WakePipes(folder, host);
   const location = sqliteFile(folder);
   const database = new Database(location, { timeout: 0 });
   // SQLite would sync inside the write lock, on this thread. `sync` below does it outside both.
@@ -36,7 +36,7 @@ export async function openSqlite(folder: string, host: string): Promise<Backend>
 
   return {
     db,
-    host,
+    ownerId: host,
     location,
     columns: {
       text: 'text',
@@ -49,10 +49,10 @@ export async function openSqlite(folder: string, host: string): Promise<Backend>
     transact: (job) =>
       db.connection().execute(async (connection) => {
         requireSameFile();
-        const aftermath = await inTransaction(() => job(connection, Date.now()));
-        for (const [other, topics] of aftermath?.rings ?? [])
-          if (other !== host) bells.ring(other, [...topics]);
-        aftermath?.committed();
+        const effects = await inTransaction(() => job(connection, Date.now()));
+        for (const [other, topics] of effects?.notifications ?? [])
+          if (other !== host) pipes.notify(other, [...topics]);
+        effects?.committed();
       }),
     // Kysely would run this a moment later, by when another process may have written.
     logPosition: () =>
@@ -61,12 +61,12 @@ export async function openSqlite(folder: string, host: string): Promise<Backend>
       log ??= openSync(`${location}-wal`, 'r+');
       return promisify(fdatasync)(log);
     }),
-    appear: (onRing) => bells.appear(onRing),
-    lifeline: () => bells.lifeline,
-    living: async (hosts) => new Set(hosts.filter((other) => bells.lives(other))),
-    follow: async (following) => bells.follow(following),
+    register: (onNotify) => pipes.register(onNotify),
+    lifeline: () => pipes.lifeline,
+    living: async (hosts) => new Set(hosts.filter((other) => pipes.lives(other))),
+    follow: async (following) => pipes.follow(following),
     async close() {
-      bells.close();
+      pipes.close();
       await db.destroy();
       if (log !== undefined) closeSync(log);
     },

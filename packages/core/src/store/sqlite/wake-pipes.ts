@@ -9,7 +9,7 @@ import { FOLLOWERS } from '../backend.ts';
  * whether it still has a reader. That needs no socket, clock or pid, so it is right inside a sandbox, after
  * a laptop's sleep, and when a pid has been reused.
  */
-export class Bells {
+export class WakePipes {
   readonly #hosts: string;
   readonly #followers: string;
   readonly #self: string;
@@ -24,8 +24,8 @@ export class Bells {
     for (const path of [this.#hosts, this.#followers]) mkdirSync(path, { recursive: true, mode: 0o700 });
   }
 
-  async appear(onRing: (topic: string) => void): Promise<void> {
-    this.#pipe = await listenOnFifo(join(this.#hosts, this.#self), onRing);
+  async register(onNotify: (topic: string) => void): Promise<void> {
+    this.#pipe = await listenOnFifo(join(this.#hosts, this.#self), onNotify);
     this.#pipe.socket.unref();
     if (this.#closed) this.close();
   }
@@ -44,23 +44,23 @@ export class Bells {
     return host === this.#self || this.#write(this.#hosts, host, []);
   }
 
-  ring(host: string, topics: readonly string[]): void {
+  notify(host: string, topics: readonly string[]): void {
     if (host !== FOLLOWERS) return void this.#write(this.#hosts, host, topics);
     // Followers are notified a moment later, because the writer may be about to hand mail to a tool, which is more urgent.
-    if (this.#forFollowers.size === 0) setImmediate(() => this.#ringFollowers());
+    if (this.#forFollowers.size === 0) setImmediate(() => this.#notifyFollowers());
     for (const topic of topics) this.#forFollowers.add(topic);
   }
 
   close(): void {
     this.#closed = true;
-    this.#ringFollowers();
+    this.#notifyFollowers();
     if (!this.#pipe) return;
     this.follow(false);
     rmSync(join(this.#hosts, this.#self), { force: true });
     this.#pipe.socket.destroy();
   }
 
-  #ringFollowers(): void {
+  #notifyFollowers(): void {
     const topics = [...this.#forFollowers];
     this.#forFollowers.clear();
     if (topics.length === 0) return;

@@ -1,6 +1,6 @@
 import { TestTerminal } from 'hcom-grok/testing';
 import { expect, onTestFinished, test } from 'vitest';
-import { TerminalHost } from '../src/terminal/terminal-host.ts';
+import { Pty } from '../src/terminal/pty.ts';
 
 /** A program that prints each byte of its input in hex, after writing `first`. */
 function host(first, user) {
@@ -10,7 +10,7 @@ function host(first, user) {
     process.stdin.on('data', (keys) => keys.includes(26) && process.kill(0, 'SIGTSTP'));
     process.stdin.on('data', (keys) => keys.includes('q') ? process.exit(7) : process.stdout.write(keys.toString('hex')));`;
   const keys = [];
-  const terminal = new TerminalHost(process.execPath, ['-e', program], {
+  const terminal = new Pty(process.execPath, ['-e', program], {
     cwd: '/',
     env: { 'BASH_FUNC_odd%%': 'kept' },
     user,
