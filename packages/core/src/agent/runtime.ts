@@ -147,8 +147,7 @@ export class AgentRuntime {
       expectTurnEnd: (expected) => tracker.expectEnd(expected),
       setSession: (session) => this.#setSession(session),
       setRoute: (route, reason) => {
-        this.#writer.setRoute(route, reason);
-        this.#loop.run();
+        if (this.#writer.setRoute(route, reason)) this.#loop.run();
       },
       hold: (hold) => {
         this.#hold = hold;

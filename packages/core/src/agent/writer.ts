@@ -111,10 +111,12 @@ export class AgentWriter implements Mailbox {
     this.#writes.push((tx) => postNotice(tx, USER, text));
   }
 
-  setRoute(route: string, reason: string): void {
-    if (route === this.#route?.route && reason === this.#route.reason) return;
+  /** Returns whether anything changed. */
+  setRoute(route: string, reason: string): boolean {
+    if (route === this.#route?.route && reason === this.#route.reason) return false;
     this.#route = { route, reason };
     this.update({ route, route_reason: reason });
+    return true;
   }
 
   /** Returns whether anything changed. */

@@ -208,7 +208,7 @@ export class Store {
     if (this.#polling) return;
     this.#polling = true;
     try {
-      const { host } = this.backend;
+      const { ownerId: host } = this.backend;
       for (const { name } of await this.read((db) => ownedWithMail(db, host)))
         this.#notify(topics.changed(name));
       if (this.#watchers.has(topics.log) || (await this.read((db) => hostChangesMatter(db, host))))
