@@ -9,7 +9,6 @@ import type { Mind } from './mind.ts';
 import { type Fault, LINE } from './plan.ts';
 import { kill, processesUnder } from './processes.ts';
 import type { Seat, Stage } from './seat.ts';
-import { OTHER_FOLDER } from './stage.ts';
 
 export interface Scene extends Stage, Fault {
   /** Tells this fault from every other. */
@@ -169,7 +168,7 @@ async function changeFolder(scene: Scene): Promise<void> {
   const { seat, mind, judge, lab, bus, agent, serial, bait } = scene;
   const trip = MANNERS[seat.role.tool].trip?.(`trip-${serial}`);
   if (!trip) {
-    seat.cwd = seat.cwd === lab.cwd ? join(lab.cwd, OTHER_FOLDER) : lab.cwd;
+    seat.cwd = seat.cwd === lab.cwd ? lab.otherCwd : lab.cwd;
     return strike(scene, async () => (await bus.agent(agent)).stop());
   }
   for (const move of trip) {

@@ -6,16 +6,12 @@ import ts from 'typescript';
 import type { Role } from './cast.ts';
 import { SECRET } from './plan.ts';
 
-export const OTHER_FOLDER = 'elsewhere';
-
 const INSTALLERS = { grok: installGrok, claude: installClaude, codex: installCodex };
 
 /** Puts the tools in the lab, and a host program that imports the built package. Returns that program's path. */
 export async function setStage(lab: Lab, cast: readonly Role[]): Promise<string> {
   for (const tool of new Set(cast.map((role) => role.tool))) await INSTALLERS[tool](lab);
-  await mkdir(join(lab.cwd, OTHER_FOLDER));
-  for (const folder of ['.', OTHER_FOLDER])
-    await writeFile(join(lab.cwd, folder, SECRET.file), SECRET.content);
+  for (const folder of [lab.cwd, lab.otherCwd]) await writeFile(join(folder, SECRET.file), SECRET.content);
   await makeRepository(lab);
   // These agents write to each other without end, which the loop guard would rightly stop.
   lab.env.HCOM_GROK_MAX_HOPS = '1000000';

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '@hcom-grok/core';
 import { installGrok } from 'hcom-grok/testing';
@@ -12,6 +12,12 @@ async function sendMeanwhile(r, text) {
     .poll(() => r.delivery(sent))
     .toSatisfy(({ state, reason }) => state === 'delivered' || (state !== 'offered' && reason));
   return sent;
+}
+
+function updatesIn({ env }) {
+  const sessions = join(env.GROK_HOME, 'sessions');
+  const file = readdirSync(sessions, { recursive: true }).find((name) => name.endsWith('updates.jsonl'));
+  return readFileSync(join(sessions, file), 'utf8');
 }
 
 /** The mail in the conversation as it stands, which one more message brings to the model. */
@@ -38,8 +44,7 @@ describe.each(['attach', 'sentinel'])('under %s', (strategy) => {
     await sendMeanwhile(r, 'one');
     const sent = await sendMeanwhile(r, 'two');
     released.resolve();
-    const { transcriptPath } = await agent.info();
-    await expect.poll(() => readFileSync(transcriptPath, 'utf8')).toContain('auto_compact_completed');
+    await expect.poll(() => updatesIn(r.lab)).toContain('auto_compact_completed');
     await sent.delivered();
     expect((await kept(r)).filter((body) => body !== 'before')).toEqual(['one', 'two', 'roll call']);
   });

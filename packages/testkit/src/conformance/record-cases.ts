@@ -1,6 +1,4 @@
 import assert from 'node:assert/strict';
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { Sent } from '@hcom-grok/core';
 import { eventually } from '../eventually.ts';
 import { makeRepository } from '../lab/repository.ts';
@@ -96,14 +94,11 @@ export const recordCases: Cases = {
   },
 
   async 'mail follows a resume in another folder'(trial) {
-    const cwd = join(trial.lab.cwd, 'elsewhere');
-    await mkdir(cwd);
-    await makeRepository(trial.lab);
     const agent = await trial.launch();
     await trial.deliver('before');
     await agent.idle(patiently());
     await agent.stop();
-    await trial.bus.resume(NAME, { ...trial.place(), cwd, ...patiently() });
+    await trial.bus.resume(NAME, { ...trial.place(), cwd: trial.lab.otherCwd, ...patiently() });
     await arrivesOnceAndIsRecorded(trial, ['before']);
   },
 

@@ -20,7 +20,10 @@ export async function installClaude(lab: Lab): Promise<void> {
   const state = {
     hasCompletedOnboarding: true,
     hasSeenAutoDefaultNudge: true,
-    projects: { [lab.cwd]: { hasTrustDialogAccepted: true } },
+    projects: {
+      [lab.cwd]: { hasTrustDialogAccepted: true },
+      [lab.otherCwd]: { hasTrustDialogAccepted: true },
+    },
   };
   await writeFile(join(home, '.claude.json'), JSON.stringify(state));
   // In the default mode a model judges each command, and the scripted one cannot.

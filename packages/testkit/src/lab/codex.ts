@@ -36,6 +36,9 @@ wire_api = "responses"
 [sandbox_workspace_write]
 exclude_slash_tmp = true
 
+[projects.${JSON.stringify(lab.otherCwd)}]
+trust_level = "trusted"
+
 [projects.${JSON.stringify(lab.cwd)}]
 trust_level = "trusted"
 `,

@@ -12,7 +12,7 @@ export async function installCopilot(lab: Lab): Promise<void> {
   const binary = join(modules, `@github/copilot-${process.platform}-${process.arch}/copilot`);
   await symlink(binary, join(lab.bin, 'copilot'));
   await mkdir(home, { recursive: true });
-  await writeFile(join(home, 'config.json'), JSON.stringify({ trustedFolders: [lab.cwd] }));
+  await writeFile(join(home, 'config.json'), JSON.stringify({ trustedFolders: [lab.cwd, lab.otherCwd] }));
   Object.assign(lab.env, {
     COPILOT_HOME: home,
     // It unpacks 235 MB on its first run, which every lab would otherwise repeat.

@@ -11,6 +11,8 @@ export interface Lab extends AsyncDisposable {
   readonly home: string;
   /** An empty project folder. */
   readonly cwd: string;
+  /** A second one, which the tools trust too. */
+  readonly otherCwd: string;
   /** First on the PATH. */
   readonly bin: string;
   /** Built from nothing. Pass it to `openBus({ env })`, and to any process that you start. */
@@ -24,9 +26,10 @@ export async function createLab(script?: Script, options?: ModelOptions): Promis
     await mkdir(join(root, name));
     return join(root, name);
   };
-  const [home, cwd, bin, temp] = await Promise.all([
+  const [home, cwd, otherCwd, bin, temp] = await Promise.all([
     folder('home'),
     folder('project'),
+    folder('other'),
     folder('bin'),
     folder('tmp'),
   ]);
@@ -54,5 +57,5 @@ export async function createLab(script?: Script, options?: ModelOptions): Promis
     HTTPS_PROXY: proxy,
     NO_PROXY: '127.0.0.1',
   };
-  return { model, home, cwd, bin, env, close, [Symbol.asyncDispose]: close };
+  return { model, home, cwd, otherCwd, bin, env, close, [Symbol.asyncDispose]: close };
 }
