@@ -40,13 +40,14 @@ describe.each(['attach', 'sentinel'])('under %s', (strategy) => {
     };
     await terminal.submit('/compact');
     await asked.promise;
-    // Grok keeps the last prompt over a compaction, so it takes two to show a loss.
-    await sendMeanwhile(r, 'one');
-    const sent = await sendMeanwhile(r, 'two');
+    const sent = await sendMeanwhile(r, 'meanwhile');
+    // Of the turns that run during a compaction, Grok keeps only the last prompt, and no answer.
+    const early = r.bodies();
     released.resolve();
+    expect(early).toEqual(['before']);
     await expect.poll(() => updatesIn(r.lab)).toContain('auto_compact_completed');
     await sent.delivered();
-    expect((await kept(r)).filter((body) => body !== 'before')).toEqual(['one', 'two', 'roll call']);
+    expect((await kept(r)).filter((body) => body !== 'before')).toEqual(['meanwhile', 'roll call']);
   });
 
   test('mail waits while /rewind is open', async () => {
