@@ -8,7 +8,7 @@ import { createLab, eventually, installGrok, type Lab, type Script } from 'hcom-
 import { NO_REAPER } from './measure.ts';
 
 export async function grokLab(script?: Script): Promise<Lab> {
-  const lab = await createLab(script);
+  const lab = await createLab(script, { window: 10_000_000 });
   await installGrok(lab);
   return lab;
 }

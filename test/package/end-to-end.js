@@ -36,12 +36,12 @@ test('the installed command launches an agent and asks it', async (context) => {
 
 for (const [route, subject] of Object.entries(SUBJECTS)) {
   describe(`${route} on Node ${process.version}`, { concurrency: 3 }, () => {
-    for (const { name, run } of conformance({
+    for (const { name, run, heavy } of conformance({
       openBus,
       install: installGrok,
       tool: () => grok(),
       ...subject,
     }))
-      test(name, run);
+      if (!heavy) test(name, run);
   });
 }

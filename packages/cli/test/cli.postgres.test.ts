@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { startServer } from '../../../test/support/postgres.ts';
 import { json, rig } from './support.ts';
 
-test('the commands that start from the code cache reach PostgreSQL, and none prints its password', async () => {
+test('the commands that start from the compile cache reach PostgreSQL, and none prints its password', async () => {
   await using r = await rig();
   const server = await startServer();
   const cli = (line) => r.cli(line.split(' '), { env: { HCOM_GROK_URL: server.url } });

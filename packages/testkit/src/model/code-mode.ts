@@ -1,7 +1,4 @@
-import type { ToolCall } from './wire.ts';
-
-/** What a script prints of a command: its output as it is, or the whole result as JSON. */
-export type Prints = 'output' | 'result';
+import type { Prints, ToolCall } from './wire.ts';
 
 /** The tools that a script can call, which `exec` declares in its description. */
 export const nestedTools = (description: string): string[] =>

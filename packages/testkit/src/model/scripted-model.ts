@@ -5,11 +5,11 @@ import { buffer } from 'node:stream/consumers';
 import { messageOf } from '@hcom-grok/core';
 import { anthropicMessages } from './anthropic-messages.ts';
 import { chatCompletions } from './chat-completions.ts';
-import type { Prints } from './code-mode.ts';
 import { asksForSummary, isSummary, SUMMARY_NAME, summaryFor } from './compaction.ts';
 import { anthropicError } from './errors.ts';
 import { generateContent } from './generate-content.ts';
 import { responses } from './responses.ts';
+import type { Prints } from './wire.ts';
 import { type ModelMessage, type Reply, sendJson, type Wire } from './wire.ts';
 
 const WIRES: readonly Wire[] = [chatCompletions, anthropicMessages, responses, generateContent];

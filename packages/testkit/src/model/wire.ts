@@ -1,5 +1,7 @@
 import type { ServerResponse } from 'node:http';
-import type { Prints } from './code-mode.ts';
+
+/** What a script in code mode prints of a command: its output as it is, or the whole result as JSON. */
+export type Prints = 'output' | 'result';
 
 export interface ModelMessage {
   role: 'system' | 'user' | 'assistant' | 'tool';
