@@ -36,7 +36,7 @@ export { SHELL_STARTUP_VARIABLES, withoutShellStartup } from './host/shell-start
 // Small helpers.
 export { logError } from './log.ts';
 export { isMail, MAIL_MARK, notice } from './mail/envelope.ts';
-export { holdsPrimer, replacePrimer } from './mail/primer.ts';
+export { replacePrimer } from './mail/primer.ts';
 export { type Child, findProgram, type ProcessOptions, startChild } from './process/child.ts';
 export { CommandGuard } from './process/command-guard.ts';
 export { signalGroup } from './process/groups.ts';

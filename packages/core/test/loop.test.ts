@@ -244,6 +244,15 @@ test('an outage of hours is waited out with slow retries of one message, and the
   ]);
 });
 
+test('it is always the oldest message that tests the API in an outage', async () => {
+  const world = await simulate({ limits: { backoffMs: 50, outageMs: 400 } });
+  await world.send('lead', 'first');
+  await world.answer('429 rate limit');
+  await world.send('lead', 'second');
+  for (let step = 0; step < 300; step++) await world.pass(100).then(() => world.answer('429 rate limit'));
+  expect(world.heard().map(({ body }) => body)).toEqual(['first']);
+});
+
 test('a request that the API will never take is parked', async () => {
   const world = await simulate();
   await world.send('lead', 'doomed');

@@ -228,7 +228,8 @@ export class DeliveryLoop {
       handedOff: false,
       refusal: undefined,
       partsRead: receipt.partsAnswered,
-      notBefore: parks ? 0 : clock.now() + limits.backoffMs * 2 ** (attempts - 1),
+      // An outage has its own pause. A second one would let later mail test the API in this one's place.
+      notBefore: parks || outage ? 0 : clock.now() + limits.backoffMs * 2 ** (attempts - 1),
     });
   }
 

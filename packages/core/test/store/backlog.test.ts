@@ -19,10 +19,10 @@ async function rowsRead(work) {
 
 test('notices for a subscriber that is not running are bounded, and `once` still fires', async () => {
   const r = await team();
-  const { observe } = await r.agent('luna');
+  const { host } = await r.agent('luna');
   let edits = 0;
   const edit = async (count) => {
-    for (let n = 0; n < count; n++) observe({ type: 'edit', path: `/${++edits}` });
+    for (let n = 0; n < count; n++) host.emit({ type: 'edit', edits: [{ path: `/${++edits}` }] });
     await expect.poll(() => r.bus.recent(1, { types: ['edit'] })).toMatchObject([{ path: `/${edits}` }]);
   };
   const away = await r.bus.as('away');

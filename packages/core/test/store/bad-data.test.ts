@@ -88,3 +88,19 @@ test('a malformed subscription is logged and skipped, and holds up no mail or ot
   await r.lead.unsubscribe(1);
   await fails(r.lead.unsubscribe(1), 'not-found');
 });
+
+test("a host's write that can never succeed is logged and dropped, and the writes around it go on", async () => {
+  const r = await teamWithStore();
+  const { host } = await r.agent('luna');
+  if (r.lab.env.HCOM_GROK_URL) await r.sql("alter table events add check (data not like '%cursed%')");
+  else
+    await r.sql(
+      "create trigger refuse before insert on events when new.data like '%cursed%' begin select raise(abort, 'no'); end",
+    );
+  const call = (name) => ({ type: 'tool-call', id: name, name, input: {} });
+  const result = (id) => ({ type: 'tool-result', id, text: '', isError: false });
+  host.emit(...['before', 'cursed', 'after'].flatMap((name) => [call(name), result(name)]));
+  await (await r.lead.send('luna', 'hi')).delivered();
+  expect((await r.bus.recent(9, { types: ['tool'] })).map(({ name }) => name)).toEqual(['before', 'after']);
+  expect(r.logged()).toContain('writing about luna, so that write was dropped');
+});

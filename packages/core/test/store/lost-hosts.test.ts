@@ -33,6 +33,12 @@ test("a follower hears that a killed host's agent stopped", async () => {
   expect(await r.bus.member('luna')).toMatchObject({ status: 'stopped', reason: LOST.reason });
 });
 
+test('the recent events have it too', async () => {
+  const r = await withFarAgent();
+  await r.kill();
+  expect(await r.bus.recent(1, { members: ['luna'] })).toMatchObject([LOST]);
+});
+
 test('a subscriber hears of it while nobody follows the log', async () => {
   const r = await withFarAgent();
   const { id } = await r.lead.subscribe({ statuses: ['stopped'] });
