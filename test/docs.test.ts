@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import * as sdk from 'hcom-grok';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
 
@@ -36,13 +37,20 @@ const snippetsIn = ({ path, text }: Page): Snippet[] =>
     line: text.slice(0, index).split('\n').length + 1,
   }));
 
-const examplesIn = ({ path, text }: Page) => snippetsIn({ path, text: text.replace(/^ *\* ?/gm, '') });
+/** An `@example` is read in an editor, beside its import, so it may use these exports as they are. */
+const EXAMPLE_IMPORTS = `import { ${Object.keys(sdk)} } from 'hcom-grok'; import { grok } from 'hcom-grok/grok';`;
+
+const examplesIn = ({ path, text }: Page): Snippet[] =>
+  snippetsIn({ path, text: text.replace(/^ *\* ?/gm, '') }).map((example) =>
+    /^import /m.test(example.text) ? example : { ...example, text: EXAMPLE_IMPORTS + example.text },
+  );
 
 /** A snippet may use these without making them. It must import everything else, as a reader would have to. */
 const GIVEN = `
   declare const bus: import('hcom-grok').Bus;
   declare const me: import('hcom-grok').JoinedMember;
   declare const agent: import('hcom-grok').Agent;
+  declare const lab: import('hcom-grok/testing').Lab;
 `;
 
 /** Compiles each snippet as a module of one program, with the project's own compiler options. */
@@ -106,6 +114,20 @@ test('every snippet in the docs and the doc comments compiles', () => {
 test('every @example has a code block, so that it is compiled', () => {
   const bare = sources.filter(({ text }) => /@example(?!.*\n *\* ```ts\n)/.test(text));
   expect(bare.map(({ path }) => path)).toEqual([]);
+});
+
+test('the docs name every export of hcom-grok, types included', () => {
+  const { statements } = ts.createSourceFile('index.ts', read('src/index.ts').text, ts.ScriptTarget.Latest);
+  const names = statements
+    .filter(ts.isExportDeclaration)
+    .flatMap(({ exportClause }) =>
+      exportClause && ts.isNamedExports(exportClause) ? exportClause.elements : [],
+    )
+    .map(({ name }) => name.text);
+  expect(names).toEqual(expect.arrayContaining(Object.keys(sdk)));
+  const manual = pages.filter(({ path }) => path !== 'CHANGELOG.md').map(({ text }) => text);
+  const words = new Set(manual.join('\n').match(/\w+/g));
+  expect(names.filter((name) => !words.has(name))).toEqual([]);
 });
 
 test('every relative link leads to a file, and to a heading if it names one', () => {
