@@ -53,7 +53,17 @@ export function settingsFor({ dir, url, env = process.env, config: overrides }: 
   };
 }
 
-/** Opens the bus that the CLI uses too, unless `dir` or `url` names another. End with `close()` or `await using`. */
+/**
+ * Opens the bus that the CLI uses too, unless `dir` or `url` names another. End with `close()` or
+ * `await using`.
+ *
+ * @example
+ * ```ts
+ * await using bus = await openBus();
+ * const me = await bus.join('lead');
+ * await me.send('luna', 'Hello.');
+ * ```
+ */
 export async function openBus(options: BusOptions = {}): Promise<Bus> {
   return Bus.open(settingsFor(options), TOOL_LOADERS);
 }

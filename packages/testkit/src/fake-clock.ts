@@ -1,7 +1,18 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import type { Clock } from '@hcom-grok/core';
 
-/** A clock that moves only when told. Pass it as a launch's `clock`. */
+/**
+ * A clock that moves only when told. Pass it as a launch's `clock`.
+ *
+ * @example
+ * ```ts
+ * import { FakeClock, memoryTool } from 'hcom-grok/testing';
+ *
+ * const clock = new FakeClock();
+ * await bus.launch(memoryTool(), { headless: true, clock });
+ * await clock.advance(10_000);
+ * ```
+ */
 export class FakeClock implements Clock {
   #now = 0;
   readonly #timers = new Set<{ at: number; callback(): void }>();

@@ -104,7 +104,7 @@ export class MemoryAgent implements Session {
     return true;
   }
 
-  /** The person's own prompt. */
+  /** Submits a prompt as the person at the keyboard would. */
   prompt(text: string): void {
     this.launch.host.emit({ type: 'input', text: '', source: 'person' });
     this.#submit(text);

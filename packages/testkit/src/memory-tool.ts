@@ -9,7 +9,17 @@ export interface MemoryTool extends Tool {
   agent(name: string): MemoryAgent;
 }
 
-/** A tool that lives in memory, for testing strategies, ack policies and orchestrators with no real agent. */
+/**
+ * A tool that lives in memory, for testing strategies, ack policies and orchestrators with no real agent.
+ *
+ * @example
+ * ```ts
+ * import { memoryTool } from 'hcom-grok/testing';
+ *
+ * await bus.launch(memoryTool({ respond: () => 'pong' }), { name: 'luna', headless: true });
+ * console.log((await me.ask('luna', 'ping')).text);
+ * ```
+ */
 export function memoryTool(options: MemoryToolOptions = {}): MemoryTool {
   const agents = new Map<string, MemoryAgent>();
   const sessions = new Map<string, { cwd: string; conversation: MemoryEntry[] }>();

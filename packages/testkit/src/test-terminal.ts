@@ -19,6 +19,7 @@ export class TestTerminal implements UserTerminal {
     this.emulator.xterm.onWriteParsed(() => this.#drawn.fire());
   }
 
+  /** Sends keys exactly as given, escape sequences included. */
   press(keys: string): void {
     this.input.write(keys);
   }
@@ -29,20 +30,24 @@ export class TestTerminal implements UserTerminal {
     await this.shows(text.slice(text.lastIndexOf('\n') + 1));
   }
 
+  /** Pastes text, and then presses Enter. */
   async submit(text: string): Promise<void> {
     await this.type(text);
     this.press('\r');
   }
 
+  /** Changes the terminal's size, as resizing its window would. */
   resize(columns: number, rows: number): void {
     this.emulator.xterm.resize(columns, rows);
     Object.assign(this.output, { columns, rows }).emit('resize');
   }
 
+  /** Returns the screen once everything that was written has been drawn. */
   screen(): Promise<Screen> {
     return this.emulator.screen();
   }
 
+  /** Returns the visible rows as plain text. */
   async text(): Promise<string> {
     return (await this.screen()).rows.join('\n');
   }

@@ -177,7 +177,15 @@ export class Bus implements AsyncDisposable {
     return this.#start((launcher) => launcher.relaunch('fork', nameOrSessionId, options));
   }
 
-  /** A handle on a running agent, whichever process launched it. */
+  /**
+   * Returns a handle on a running agent, whichever process launched it.
+   *
+   * @example
+   * ```ts
+   * const luna = await bus.agent('luna');
+   * console.log(await luna.liveText());
+   * ```
+   */
   async agent(typed: string): Promise<Agent> {
     const { name, tool, status } = await this.member(typed);
     if (tool === null)
@@ -245,18 +253,26 @@ export class Bus implements AsyncDisposable {
     return streamEvents(this.#store, options);
   }
 
-  /** The last `count` matching events, oldest first. */
+  /** Returns the last `count` matching events, oldest first. */
   async recent(count: number, filter: EventFilter = {}): Promise<BusEvent[]> {
     await this.#store.noteLostHosts();
     return this.#store.read((db) => recentEvents(db, count, filter));
   }
 
-  /** Returns a message, its state for each recipient, and the events that led there. */
+  /**
+   * Returns a message, its state for each recipient, and the events that led there.
+   *
+   * @example
+   * ```ts
+   * const sent = await me.send('luna', 'Hello.');
+   * for (const { to, state, reason } of (await bus.trace(sent.id)).deliveries) console.log(to, state, reason);
+   * ```
+   */
   trace(id: number): Promise<Trace> {
     return this.#store.read((db) => traceMessage(this.#store.backend, db, id));
   }
 
-  /** Releases a member's parked mail, and returns the ids. */
+  /** Releases a member's parked mail, and returns the ids. During an outage, it also tries again at once. */
   retry(name: string): Promise<number[]> {
     return this.#store.write(async (tx) => {
       const member = await requireMember(tx.db, name);
@@ -266,7 +282,7 @@ export class Bus implements AsyncDisposable {
     });
   }
 
-  /** The conversation of an agent, running or stopped. */
+  /** Returns the conversation of an agent, running or stopped. */
   async transcript(name: string, range: TranscriptRange = {}): Promise<NumberedExchange[]> {
     const member = await this.#store.read((db) => requireMember(db, name));
     if (member.tool !== null && (await this.#store.read((db) => isRunning(this.#store.backend, db, member))))

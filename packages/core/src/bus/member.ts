@@ -92,11 +92,20 @@ export class Member {
   /**
    * Sends a request, and returns its reply with a `value` that fits the schema. An invalid answer goes back
    * to the agent with its problems, `corrections` times.
+   *
+   * @example
+   * ```ts
+   * import * as v from 'valibot';
+   *
+   * const schema = v.object({ safe: v.boolean() });
+   * const { value } = await me.ask('luna', 'Is it safe to merge?', { schema });
+   * console.log(value.safe);
+   * ```
    */
   ask<Value>(to: string, text: string, options: TypedAskOptions<Value>): Promise<Message & { value: Value }>;
   /**
    * Sends a request and returns its reply. Rejects if the agent's turn fails, it stops, or it will not
-   * answer.
+   * answer. While the request is undelivered, it waits out an outage of the model's API.
    *
    * @example
    * ```ts

@@ -20,6 +20,18 @@ export interface Lab extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+/**
+ * Makes a lab whose model follows the script. Closing it removes its folders.
+ *
+ * @example
+ * ```ts
+ * import { openBus } from 'hcom-grok';
+ * import { createLab } from 'hcom-grok/testing';
+ *
+ * await using lab = await createLab(() => 'Looks good.', { window: 50_000 });
+ * await using bus = await openBus({ env: lab.env });
+ * ```
+ */
 export async function createLab(script?: Script, options?: ModelOptions): Promise<Lab> {
   const root = await realpath(await mkdtemp(join(tmpdir(), 'lab-')));
   const folder = async (name: string) => {
