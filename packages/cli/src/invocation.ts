@@ -44,7 +44,7 @@ export async function existingMember(bus: Bus, typed: string | undefined): Promi
   return bus.as((await bus.member(typed)).name);
 }
 
-/** Agents run some commands with no permission prompt, so those must be no way round a rule. */
+/** Agents run some commands with no permission prompt, so those commands must not let them bypass a rule. */
 export function refuseInsideAgent(bus: Bus, what: string, fix: string): void {
   if (bus.insideAgent) throw new HcomError('forbidden', `An agent cannot use ${what}.`, { fix });
 }

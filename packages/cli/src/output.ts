@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
 import { printable } from 'hcom-grok';
 
-/** The reader has gone, as `head` does. There is nobody to tell. */
+/** The reader has closed the pipe, as `head` does, so there is nobody to report an error to. */
 export class OutputClosed extends Error {}
 
 /** Writes to the descriptor itself: it starts faster than a stream, and a failed write is known at once. */
@@ -44,6 +44,6 @@ export function warn(message: string): void {
   try {
     if (!silent) write(2, `hcom-grok: ${oneLine(message)}\n`);
   } catch {
-    // The exit code still tells.
+    // The exit code still reports the failure.
   }
 }

@@ -129,7 +129,8 @@ async function ask(bus: Bus, to: string, words: string[] | undefined, flags: Mes
   const reply = await withTimeout(
     timeout,
     (expired) => {
-      // Giving up in good order makes a late reply ordinary mail, and lets the other side ask in turn.
+      // Withdrawing the request makes a late reply ordinary mail, and lets the other side ask without a
+      // deadlock.
       const stop = new AbortController();
       const asking = sender.ask(to, text, {
         thread,

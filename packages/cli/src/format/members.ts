@@ -22,7 +22,7 @@ export function totalTokens(members: readonly MemberInfo[]): string {
   return `${sum('inputTokens')} tokens in, ${sum('outputTokens')} out`;
 }
 
-/** Takes every member, so that it can tell of mail which waits for those that it leaves out. */
+/** Takes every member, so that it can mention mail that waits for the members which it does not list. */
 export function formatMembers(members: readonly MemberInfo[], { all = false }): string {
   const shown = members.filter(({ status }) => all || status !== 'stopped');
   const lines =

@@ -20,7 +20,7 @@ type Style = keyof typeof SGR;
 type Span = readonly [text: string, style?: Style];
 type Line = readonly Span[];
 
-/** In the order shown: who needs a person comes first. */
+/** In the order shown, with the members that need a person first. */
 const LOOKS: Record<Status, Span> = {
   blocked: ['▲', 'red'],
   busy: ['◐', 'yellow'],

@@ -9,7 +9,7 @@ const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l';
 const LEAVE = '\x1b[?7h\x1b[?25h\x1b[?1049l';
 const QUIT_KEYS = /^[qQ]|[\x03\x04]/;
 const FRAME_MS = 50;
-// A host that was killed leaves no event.
+// A killed host's stop is logged only once some process notices it, so the list is also polled.
 const REFRESH_MS = 1000;
 
 export async function watch(bus: Bus, { once = false }): Promise<void> {

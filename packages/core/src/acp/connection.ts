@@ -11,7 +11,10 @@ export interface AcpWire {
 }
 
 export interface AcpHandlers {
-  /** Without this the agent has a person's client too, and every request is left to it: even an error would be an answer. */
+  /**
+   * Leave this out if a person's client is connected too. Every request is then left for that client, because
+   * even an error from us would count as the answer.
+   */
   onPermission?(
     request: acp.RequestPermissionRequest,
     signal: AbortSignal,

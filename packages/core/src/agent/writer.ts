@@ -150,7 +150,7 @@ export class AgentWriter implements Mailbox {
     );
   }
 
-  /** A notice to the agent that rides with its next mail. */
+  /** Queues a notice to the agent, which is delivered with its next mail. */
   tellQuietly(text: string): void {
     this.#writes.push((tx) => postNotice(tx, this.#name, text, { quiet: true }));
   }

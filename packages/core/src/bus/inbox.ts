@@ -117,7 +117,7 @@ export async function* readInbox(
   }
 }
 
-/** Reads ever more of a member's oldest undelivered mail, until it is `enough` or there is no more. */
+/** Reads a growing amount of a member's oldest undelivered mail, until it is `enough` or there is no more. */
 async function loadOldest(
   db: Db,
   name: string,

@@ -34,7 +34,8 @@ async function validate<Value>(
   schema: StandardSchemaV1<unknown, Value>,
   text: string,
 ): Promise<StandardSchemaV1.Result<Value>> {
-  // Models fence their JSON however they are asked. Two fenced blocks would be a guess.
+  // Models put JSON in a code fence even when asked not to. With two fenced blocks, choosing one would be a
+  // guess.
   const fenced = [...text.matchAll(/^```\w*\r?\n(.*?)^```/gms)];
   let json: unknown;
   try {

@@ -8,7 +8,9 @@ const MAX_BATCH = 200;
 const ASSUMED_WINDOW_TOKENS = 128_000;
 /** Tools compact the conversation a little above this share of the window. */
 const USABLE_SHARE = 0.8;
-/** Text with as few bytes to a token as this, such as base64, still fits. Prose and code fill under half. */
+/**
+ * This is low enough that dense text, such as base64, still fits. Prose and code use under half of the room.
+ */
 const BYTES_PER_TOKEN = 1.5;
 /** A full window must still take mail, or its tool would never compact it. */
 const LEAST_BYTES = 20_000;
@@ -35,14 +37,14 @@ export function nextBatch(
   const heldSenders = new Set<string>();
   const ready = queue.filter(({ mail, receipt, notBefore }) => {
     if (heldSenders.has(mail.from)) return false;
-    // Quiet mail wakes nobody, so it could hold its sender for good.
+    // Quiet mail wakes nobody, so waiting for its answer could block its sender's later mail for ever.
     if (receipt.overtakable && !mail.quiet) heldSenders.add(mail.from);
     if (mail.state === 'pending' && notBefore <= now) return !(mail.quiet && receipt.recorded);
-    // Later mail may follow text that is in the conversation, and may overtake nothing else.
+    // To keep a sender's order, its later mail may go only if this text is already in the conversation.
     if (!receipt.recorded) heldSenders.add(mail.from);
     return false;
   });
-  // An `ask` travels alone, so that the turn's last words can be nobody else's answer.
+  // An `ask` is offered alone, so that the turn's final text cannot be the answer to someone else.
   const first = ready.findIndex(({ mail }) => !mail.quiet);
   const alone = ready[first]?.mail.awaited;
   const end = ready.findIndex(({ mail }, index) => index > first && !mail.quiet && (alone || mail.awaited));

@@ -137,7 +137,10 @@ export class DeliveryLoop {
     await mailbox.flush();
   }
 
-  /** Tells the user once, when mail would otherwise have been parked. Returns the reason for `list`. */
+  /**
+   * Tells the user of an outage once, at the point where mail would otherwise have been parked. Returns the
+   * reason that `list` shows.
+   */
   #reportOutage(): string | undefined {
     const { mailbox, limits } = this.#options;
     const outage = this.#outage;

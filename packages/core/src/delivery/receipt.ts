@@ -5,7 +5,10 @@ import { parts } from '../mail/parts.ts';
 const holds = (text: string, part: string) =>
   text.includes(part) || text.includes(JSON.stringify(part).slice(1, -1));
 
-/** How much of one message the tool's record shows. The token finds it; only the exact text counts. */
+/**
+ * How much of one message the tool's record shows. The message is found by its token, but only the exact text
+ * counts as a receipt.
+ */
 export class Receipt {
   readonly #mail: AddressedMessage;
   readonly #envelope: string;

@@ -97,7 +97,7 @@ export class Turns {
     return attempt;
   }
 
-  /** The tool did not take it, or it was never heard of again. */
+  /** Ends an attempt that the tool refused, or whose outcome will never be known. */
   abandon(attempt: Attempt): void {
     attempt.settlesAt = 0;
     this.#unsettled.delete(attempt);

@@ -2,7 +2,7 @@ import type { Mail, Message } from './message.ts';
 
 export type AddressedMessage = Message & Pick<Mail, 'token'>;
 
-/** All that we give a model starts with this, which tells it from a person's prompt. */
+/** Every text that we give a model starts with this, so it can be told apart from a person's prompt. */
 export const MAIL_MARK = '<hcom';
 
 export function openingTag(message: Message, extra = ''): string {
@@ -18,7 +18,7 @@ export function openingTag(message: Message, extra = ''): string {
 export const envelope = (mail: AddressedMessage): string =>
   `${openingTag(mail, ` end=${mail.token}`)}\n${mail.text}\n</hcom ${mail.token}>`;
 
-/** Words from the bus itself that are no message, and so have no receipt. */
+/** Text from the bus itself. It is not a message, so it has no receipt. */
 export const notice = (text: string) => `${MAIL_MARK} notice>\n${text}\n</hcom>`;
 
 export const readCommand = (id: number, part: number): string =>

@@ -1,7 +1,7 @@
 import { HcomError } from '../errors.ts';
 
 export const INTENTS = ['request', 'inform', 'ack'] as const;
-/** A `request` wants a reply. An `ack` wakes nobody, and rides with the next delivery. */
+/** A `request` wants a reply. An `ack` wakes nobody, and is delivered with the next mail. */
 export type Intent = (typeof INTENTS)[number];
 
 export type DeliveryState = 'pending' | 'offered' | 'delivered' | 'parked';

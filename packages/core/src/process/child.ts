@@ -22,7 +22,7 @@ export interface Child {
   stop(): Promise<void>;
 }
 
-/** Starts a helper in a session of its own, where no terminal can stop it, and under the reaper's eye. */
+/** Starts a helper in a session of its own, where no terminal can stop it. The reaper watches it. */
 export function startChild(
   command: string,
   args: readonly string[],
@@ -47,7 +47,7 @@ export function startChild(
     process.on('error', (error) => done({ code: 127, reason: error.message }));
     process.on('exit', (code, signal) => {
       if (signal) return done({ code: 128, reason: `it was ended by ${signal}` });
-      // Its last words may still be in the pipe, which a descendant can keep open. One more poll reads them.
+      // Its last output may still be in the pipe, which a descendant can keep open. One more poll reads it.
       setImmediate(() => setImmediate(() => done({ code: code ?? 128, reason: stderrTail() })));
     });
   }).finally(async () => {

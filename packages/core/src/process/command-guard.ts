@@ -4,7 +4,10 @@ import type { Reaper } from './reaper.ts';
 
 const LOOK_MS = 250;
 
-/** An agent that is killed cannot end its shell commands, and nothing then leads to them. This remembers them. */
+/**
+ * Remembers an agent's shell commands. A killed agent cannot end them, and they can no longer be found as its
+ * descendants.
+ */
 export class CommandGuard {
   readonly #agent: () => number | undefined;
   readonly #reaper: Reaper;

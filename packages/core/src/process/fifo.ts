@@ -16,7 +16,7 @@ export const NO_FIFO = 'ENOFIFO';
 /** Makes a named pipe and reads its lines until the returned socket is destroyed. */
 export async function listenOnFifo(path: string, onLine: (line: string) => void): Promise<Fifo> {
   const net: typeof import('node:net') = requireLazily('node:net');
-  // It gets its name only once it has a reader, so nobody takes it for a dead one.
+  // The pipe gets its final name only once it has a reader, so nobody mistakes it for a dead one.
   const draft = `${path}.new`;
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
   await promisify(childProcess().execFile)('mkfifo', ['-m', '600', draft], { env }).catch((cause) => {

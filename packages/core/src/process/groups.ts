@@ -15,7 +15,10 @@ export function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean
 
 const DETACHED = `${DETACHED_MARK}=1`;
 
-/** The process groups that a process's descendants lead, short of other hosts. Agents give each shell command one. */
+/**
+ * The process groups that a process's descendants lead, leaving out other hosts. Agents run each shell
+ * command in a group of its own.
+ */
 export async function groupsBelow(root: number): Promise<number[]> {
   const table = processTable();
   const childrenOf = await table.children();

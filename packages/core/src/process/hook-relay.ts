@@ -21,7 +21,10 @@ const VARIABLE = 'HCOM_GROK_HOOK';
  */
 export const HOOK_COMMAND = `eval "\${${VARIABLE}:-}"`;
 
-/** Saves the hook's input, notifications the host, waits on a pipe of its own, and prints the answer if there is one. */
+/**
+ * Saves the hook's input, notifies the host, waits on a pipe of its own, and prints the answer if there is
+ * one.
+ */
 const relayScript = (folder: string, markVariable: string) =>
   [
     `{ cd ${shellQuote(folder)} && [ -p bell ] && { mkfifo $$.done & cat >$$.in && wait $!; }; } 2>/dev/null || exit 0`,

@@ -6,7 +6,10 @@ import { type Child, startChild } from './child.ts';
 
 export interface ProbeOptions {
   env: Env;
-  /** A wrapper may choose by folder. The default, and the stand-in for one that is gone, is this process's. */
+  /**
+   * The folder to run in, since a wrapper may act on it. This process's folder is used by default, and if the
+   * given one is gone.
+   */
   cwd?: string;
   /** For a program that serves requests: what to send it, and what its answer looks like. */
   exchange?: { request: string; answer: RegExp };

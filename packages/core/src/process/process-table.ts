@@ -3,7 +3,9 @@ import { uptime } from 'node:os';
 import { logError } from '../log.ts';
 import { childProcess } from './require.ts';
 
-/** What the system tells of its processes. One that has ended, or is another user's, has nothing. */
+/**
+ * Reads the system's process table. It gives nothing for a process that has ended or belongs to another user.
+ */
 export interface ProcessTable {
   /** A function that gives a process's children. */
   children(): Promise<(pid: number) => number[]>;
@@ -61,7 +63,7 @@ const ps: ProcessTable = {
   },
   async youngerThan(seconds) {
     const rows = await runPs('-A', '-o', 'pid=', '-o', 'etime=');
-    // An age is [[days-]hours:]minutes:seconds, and only the young matter.
+    // An age is [[days-]hours:]minutes:seconds, and only recently started processes matter.
     return rows.flatMap(([pid, age = '']) => {
       const [, minutes, rest] = /^(\d+):(\d+)$/.exec(age) ?? [];
       return Number(minutes) * 60 + Number(rest) <= seconds ? Number(pid) : [];
@@ -69,5 +71,5 @@ const ps: ProcessTable = {
   },
 };
 
-/** Linux has `/proc`, which costs no process, and may well have no `ps`. */
+/** Linux uses `/proc`, because reading it starts no process and `ps` may not be installed. */
 export const processTable = (): ProcessTable => (process.platform === 'linux' ? procfs : ps);

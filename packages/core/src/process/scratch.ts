@@ -77,7 +77,7 @@ export class Scratch {
   }
 }
 
-/** A hook that waits on a pipe here would wait for good, so each is given an empty answer. */
+/** A hook that is waiting on a pipe here would wait for ever, so each is given an empty answer. */
 export function removeScratch(path: string): void {
   for (const entry of existsSync(path) ? readdirSync(path, { withFileTypes: true }) : []) {
     if (!entry.isFIFO()) continue;

@@ -3,7 +3,10 @@ import { randomToken } from '../mail/token.ts';
 import { shellQuote } from '../process/child.ts';
 import { signalGroup } from '../process/groups.ts';
 
-/** A private escape sequence, which terminals ignore. It keeps the shell's news in order with the job's output. */
+/**
+ * A private escape sequence, which terminals ignore. It keeps the shell's reports in order with the job's
+ * output.
+ */
 const OSC = 7791;
 const SHELL_NAME = /^[A-Za-z_]\w*$/;
 const CONTINUE_MS = 20;

@@ -1,6 +1,8 @@
 const KEY_GAP_MS = 15;
 
-/** Stands between the person and the program, and can keep their input back. None is lost or reordered. */
+/**
+ * Passes the person's input to the program, and can hold it back for a while. No input is lost or reordered.
+ */
 export class KeyGate {
   readonly #forward: (input: Buffer) => void;
   readonly #held: { input: Buffer; at: number }[] = [];
@@ -20,7 +22,7 @@ export class KeyGate {
     else this.#held.push({ input, at: performance.now() });
   }
 
-  /** Keeps input back until the result is called. */
+  /** Holds input back until the returned function is called. */
   hold(): () => void {
     let holding = true;
     this.#holds++;

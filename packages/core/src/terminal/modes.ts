@@ -4,7 +4,10 @@ const CURSOR_VISIBLE = 25;
 const AUTO_WRAP = 7;
 const ON_BY_DEFAULT = [CURSOR_VISIBLE, AUTO_WRAP];
 
-/** Follows what a program changes in its terminal. The result gives the bytes that undo what it has not. */
+/**
+ * Tracks the terminal modes that a program changes. The result gives the bytes that reset those which the
+ * program has not reset itself.
+ */
 export function trackModes({ parser }: Terminal): () => string {
   const undo = new Map<string, string>();
   const set = (key: string, bytes: string | false) => {

@@ -112,7 +112,10 @@ export class Pty {
     return (await this.screen()).rows.join('\n').trimEnd();
   }
 
-  /** The first truthy result for a whole frame, now or later. Undefined after `ms`, or once the program ends. */
+  /**
+   * Waits for a fully drawn frame that gives a truthy result. Resolves to undefined after `ms`, or once the
+   * program ends.
+   */
   async until<T>(read: (screen: Screen) => T, ms: number): Promise<Exclude<T, false | null> | undefined> {
     const found = await this.#drawn.until(
       async () => {
@@ -149,7 +152,7 @@ export class Pty {
       if (this.#running) this.#pty.resize(columns, rows);
       this.#emulator.xterm.resize(columns, rows);
     };
-    // A closed window fails reads and writes, and the agent goes with it.
+    // Reads and writes fail once the window is closed, and the agent is then ended too.
     const hangUp = () => void this.stop();
     const restore = () => {
       output.write(undoModes());

@@ -77,7 +77,7 @@ export class ExchangeFold {
   }
 }
 
-/** The exchanges that these entries tell of. */
+/** Groups entries into exchanges. */
 export function toExchanges(entries: Iterable<Entry>): NumberedExchange[] {
   const fold = new ExchangeFold();
   for (const entry of entries) fold.add(entry);

@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { codeOf, HcomError } from '../errors.ts';
 import { randomToken } from '../mail/token.ts';
 
-/** A reader sees the old file or the new one, never a piece. */
+/** Writes a file so that a reader sees the old contents or the new, and never a partial write. */
 export function writeAtomically(path: string, text: string, mode = 0o600): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${randomToken()}.tmp`;
