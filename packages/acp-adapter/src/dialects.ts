@@ -10,6 +10,8 @@ export interface Dialect {
   commandInTitle?: boolean;
   /** The usage in a prompt's response is the session's total, not the turn's. */
   totalsUsage?: boolean;
+  /** A `usage_update` comes with each model call, and never between tool calls that the model made together. */
+  usageMarksReply?: boolean;
 }
 
 const ERROR = /^Error: (?=\S)/;
@@ -21,9 +23,19 @@ const MEASURED = new Map<string, Dialect>([
       verbatim: true,
       notice: /^\[(?:MODE_UPDATE\] \w+|The previous response was interrupted[^\]]*\])$/,
       commandInTitle: true,
+      usageMarksReply: true,
     },
   ],
-  ['Copilot', { verbatim: true, error: ERROR, notice: /^(?:Info|Warning): \S/, totalsUsage: true }],
+  [
+    'Copilot',
+    {
+      verbatim: true,
+      error: ERROR,
+      notice: /^(?:Info|Warning): \S/,
+      totalsUsage: true,
+      usageMarksReply: true,
+    },
+  ],
   ['OpenCode', { verbatim: true }],
 ]);
 

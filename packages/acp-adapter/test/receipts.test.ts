@@ -15,6 +15,20 @@ test.each([
   expect(readSpeech(chunks, dialectOf(name))).toEqual(speech);
 });
 
+test.for([
+  ['Copilot', ['recorded', 'answered']],
+  ['an unknown agent', ['recorded']],
+])('for %s, a call after a result and a usage update gives %j', ([name, receipts]) => {
+  const decoder = new UpdateDecoder(dialectOf(name));
+  const content = [{ type: 'content', content: { type: 'text', text: '<hcom id=2>' } }];
+  const entries = [
+    { sessionUpdate: 'tool_call', toolCallId: 'first', status: 'completed', content },
+    { sessionUpdate: 'usage_update', used: 9000, size: 200_000 },
+    { sessionUpdate: 'tool_call', toolCallId: 'second' },
+  ].flatMap((update) => decoder.read(update));
+  expect(fold(entries).receipts).toEqual(receipts);
+});
+
 test('a call that is announced after a result does not prove that the model saw the result', () => {
   const decoder = new UpdateDecoder({});
   const text = (text) => ({ type: 'text', text });

@@ -59,6 +59,9 @@ export class UpdateDecoder {
       case 'tool_call':
       case 'tool_call_update':
         return this.#readCall(update);
+      case 'usage_update':
+        if (this.#dialect.usageMarksReply) this.#afterResult = false;
+        return [];
       default:
         return [];
     }

@@ -32,7 +32,7 @@ export class AgentSession {
     return transcriptPath(this.#launch.stateDir, this.id);
   }
 
-  /** The protocol has no system prompt, so the primer rides with mail until the conversation holds it. */
+  /** The protocol has no system prompt, so the primer is sent with each message until the conversation holds it. */
   withPrimer(text: string): string {
     const { host, primer } = this.#launch;
     return host.conversation.primer !== 'absent'

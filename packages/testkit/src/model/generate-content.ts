@@ -9,6 +9,7 @@ const Part = v.object({
 const Body = v.object({
   systemInstruction: v.optional(v.object({ parts: v.array(Part) })),
   contents: v.array(v.object({ role: v.picklist(['user', 'model']), parts: v.array(Part) })),
+  generationConfig: v.optional(v.object({ responseMimeType: v.optional(v.string()) })),
   tools: v.optional(
     v.array(v.object({ functionDeclarations: v.optional(v.array(v.object({ name: v.string() })), []) })),
     [],
@@ -25,7 +26,7 @@ export const generateContent: Wire = {
   matches: (path) => /:(?:streamG|g)enerateContent$/.test(path),
 
   read(body) {
-    const { systemInstruction, contents, tools } = v.parse(Body, body);
+    const { systemInstruction, contents, tools, generationConfig } = v.parse(Body, body);
     const names = tools.flatMap((tool) => tool.functionDeclarations.map(({ name }) => name));
     return {
       messages: [
@@ -36,6 +37,7 @@ export const generateContent: Wire = {
       ],
       tools: names,
       aside: names.length === 0,
+      wantsJson: generationConfig?.responseMimeType === 'application/json',
     };
   },
 

@@ -150,7 +150,8 @@ export class ScriptedModel implements AsyncDisposable {
       return wire.write(response, { text }, call);
     }
     // A tool asks for a title by offering one function to call, and not always in its usual format.
-    if (call.aside || call.tools.length === 1) return wire.write(response, { text: 'Scripted' }, call);
+    if (call.aside || call.tools.length === 1)
+      return wire.write(response, { text: call.wantsJson ? '{}' : 'Scripted' }, call);
 
     const hungUp = new AbortController();
     response.on('close', () => response.writableEnded || hungUp.abort());

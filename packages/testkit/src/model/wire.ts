@@ -30,6 +30,8 @@ export interface WireRequest {
   tools: string[];
   /** A call that the tool makes for itself, such as for a title. The script never sees these. */
   aside: boolean;
+  /** The tool takes only JSON for an answer, as Gemini does when it checks a long turn for a loop. */
+  wantsJson?: boolean;
   /** In code mode, the tools that only a script can call. */
   nested?: string[];
 }
