@@ -92,6 +92,10 @@ test.each([
   ['API Error: 400 Your credit balance is too low', true],
   ['API error (status 400 Bad Request): could not connect the dots', false],
   ['Prompt is too long · the request is ~500 tokens over', false],
+  ['Rate limit reached: Limit 30000, Used 29800, Requested 413. Please try again in 400 ms.', true],
+  ['503 from the gateway, which got 404 from upstream', true],
+  ['The answer was cut after 512 tokens', false],
+  ['The image has 1,500 rows', false],
   ["Grok's leader died", false],
 ])('%s is an outage: %s', (error, expected) => expect(isApiOutage(error)).toBe(expected));
 
