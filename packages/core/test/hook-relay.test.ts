@@ -45,7 +45,7 @@ test.each(['', '{"torn', '{"ok":1}'])(
   async (input) => {
     const { env, folder } = await serve(() => Promise.reject(new Error('not ours')));
     expect(await runHook(env, input)).toEqual(SILENT);
-    expect(readdirSync(folder)).toEqual(['bell']);
+    expect(readdirSync(folder)).toEqual(['calls']);
   },
 );
 

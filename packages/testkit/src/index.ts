@@ -13,6 +13,7 @@ export { type LabProcess, processesOf } from './lab/processes.ts';
 export { makeRepository } from './lab/repository.ts';
 export {
   type MemoryAgent,
+  type MemoryChannel,
   type MemoryEntry,
   type MemoryTool,
   type MemoryToolOptions,

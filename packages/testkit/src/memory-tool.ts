@@ -1,8 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Tool } from '@hcom-grok/core';
-import { MemoryAgent, type MemoryEntry, type MemoryToolOptions, strategyFor } from './memory-agent.ts';
+import {
+  MemoryAgent,
+  type MemoryChannel,
+  type MemoryEntry,
+  type MemoryToolOptions,
+  strategyFor,
+} from './memory-agent.ts';
 
-export type { MemoryAgent, MemoryEntry, MemoryToolOptions };
+export type { MemoryAgent, MemoryChannel, MemoryEntry, MemoryToolOptions };
 
 export interface MemoryTool extends Tool {
   /** The latest agent of that name. */

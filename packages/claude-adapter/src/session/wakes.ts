@@ -68,7 +68,7 @@ export class Wakes {
     else if (now - sent.idleSince >= GIVE_UP_MS) this.#giveUp();
     else if (sent.channel === 'rewake' && now - sent.rungAt >= RING_AGAIN_MS) {
       sent.rungAt = now;
-      this.#rewake.ring();
+      this.#rewake.trigger();
     }
   }
 

@@ -27,8 +27,8 @@ export const HOOK_COMMAND = `eval "\${${VARIABLE}:-}"`;
  */
 const relayScript = (folder: string, markVariable: string) =>
   [
-    `{ cd ${shellQuote(folder)} && [ -p bell ] && { mkfifo $$.done & cat >$$.in && wait $!; }; } 2>/dev/null || exit 0`,
-    `{ printf '%s %.80s\\n' $$ "\${${markVariable}:-}" 1<>bell; read -r answer; } 0<>$$.done`,
+    `{ cd ${shellQuote(folder)} && [ -p calls ] && { mkfifo $$.done & cat >$$.in && wait $!; }; } 2>/dev/null || exit 0`,
+    `{ printf '%s %.80s\\n' $$ "\${${markVariable}:-}" 1<>calls; read -r answer; } 0<>$$.done`,
     '[ -z "$answer" ] || exec cat $$.out',
     'exit 0',
   ].join('; ');
@@ -64,7 +64,7 @@ export async function serveHooks(
       remove('done');
     }
   };
-  await scratch.keep('bell', async (path) => {
+  await scratch.keep('calls', async (path) => {
     const { socket } = await listenOnFifo(path, (line) => {
       const [, pid, mark = ''] = /^(\d+) (.*)$/.exec(line) ?? [];
       if (pid) answer(pid, mark).catch(logError('answering a hook'));

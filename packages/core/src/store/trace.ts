@@ -39,7 +39,7 @@ export async function loadDeliveries(backend: Backend, db: Db, id: number): Prom
   const whyPending = (row: (typeof rows)[number]) => {
     if (row.tool === null) return `${row.recipient} has not read its inbox`;
     if (!running(row)) return `${row.recipient} is stopped, and gets it when resumed`;
-    if (row.quiet) return 'it wakes nobody, and rides with the next delivery';
+    if (row.quiet) return 'it wakes nobody, and is delivered with the next mail';
     return withoutLostMark(row.waiting) ?? `${row.recipient} is ${row.status}`;
   };
   return rows.map((row) => {

@@ -115,7 +115,7 @@ test('mail to a stopped agent waits, says why, and arrives once on resume', asyn
   expect(tool.agent('luna').heard.split('for later')).toHaveLength(2);
 });
 
-test('an ack wakes nobody, and rides with the next delivery', async () => {
+test('an ack wakes nobody, and is delivered with the next mail', async () => {
   const r = await team();
   const { handle, memory } = await r.agent('luna');
   const ack = await r.lead.send('luna', 'thanks', { intent: 'ack' });
