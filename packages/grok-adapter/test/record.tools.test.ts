@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deferred } from '@hcom-grok/core';
-import { installGrok } from 'hcom-grok/testing';
+import { installGrok, mailAnswered } from 'hcom-grok/testing';
 import { describe, expect, test } from 'vitest';
 import { grokRig } from './grok-rig.ts';
 
@@ -129,3 +129,35 @@ test('a headless transcript keeps its order over a resume', async () => {
     ['third', 'Three.'],
   ]);
 });
+
+// Grok shortens a tool result after three more prompts if the window is half full, and clears it after ten.
+test.for([
+  { window: 'half full', speech: 'Much to say. '.repeat(32_000), failures: 6 },
+  { window: 'nearly empty', speech: 'Little to say.', failures: 6 },
+  { window: 'nearly empty', speech: 'Little to say.', failures: 14 },
+])(
+  'a part that waits through $failures failed turns is seen whole, once, with the window $window',
+  async ({ speech, failures }) => {
+    await using r = await grokRig({
+      replies: { 'speak up': speech, 'and again': 'Done.' },
+      env: { GROK_MAX_RETRIES: '0' },
+    });
+    const agent = await r.headless({
+      strategy: 'retrieval',
+      limits: { backoffMs: 1, outageMs: 50, settleMs: 50 },
+    });
+    await r.deliver('speak up');
+    await r.deliver('and again');
+    await agent.idle();
+    const { script } = r.model;
+    const failed = async () => (await r.bus.recent(99, { types: ['turn'] })).filter(({ error }) => error);
+    let down = false;
+    r.model.script = async (request) => {
+      down ||= request.fresh.includes('the last line');
+      return down && (await failed()).length < failures ? { fail: 429 } : script(request);
+    };
+    const body = `${'a line of the body\n'.repeat(500)}the last line`;
+    await r.deliver(body);
+    expect(mailAnswered(r.model.requests).filter((mail) => mail.body === body)).toHaveLength(1);
+  },
+);

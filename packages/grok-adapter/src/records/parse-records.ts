@@ -77,8 +77,13 @@ export function parseTurnNews(line: string): TurnNews | undefined {
   return { closes, error, usage: closes ? (update.usage ?? undefined) : undefined };
 }
 
-const Signals = v.object({ contextWindowTokens: v.pipe(v.number(), v.minValue(1)) });
+const Signals = v.object({
+  contextWindowTokens: v.pipe(v.number(), v.minValue(1)),
+  contextTokensUsed: v.optional(v.number(), 0),
+});
 
-/** The model's window, from `signals.json`. How full it is does not matter: Grok keeps a prompt whole when it compacts. */
-export const parseWindow = (text: string): number | undefined =>
-  parseJson(Signals, text)?.contextWindowTokens;
+/** The model's window, and how much of it was in use when the last turn ended, from `signals.json`. */
+export function parseSignals(text: string): { window: number; used: number } | undefined {
+  const signals = parseJson(Signals, text);
+  return signals && { window: signals.contextWindowTokens, used: signals.contextTokensUsed };
+}

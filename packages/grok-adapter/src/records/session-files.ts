@@ -1,6 +1,7 @@
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import {
+  type Entry,
   type Host,
   LineTail,
   logError,
@@ -11,8 +12,9 @@ import {
   soon,
   type TurnOutcome,
 } from 'hcom-grok/adapter';
-import { decodeHistory, outcomeOf, parseEvent, parseTurnNews, parseWindow } from './parse-records.ts';
+import { decodeHistory, outcomeOf, parseEvent, parseSignals, parseTurnNews } from './parse-records.ts';
 import type { SavedSession } from './saved-session.ts';
+import { ageResults, type Unanswered } from './trimming.ts';
 
 export interface FilesListener {
   /** A turn began in this session, which may not be the one in front. */
@@ -42,6 +44,7 @@ export class SessionFiles {
   #front: { history: RecordFollower; updates: LineTail } | undefined;
   #report: { closed: boolean; error?: string } = { closed: false };
   #backgroundWork = false;
+  #results: Unanswered = [];
   #ending: PendingEnd | undefined;
   /** The turn is about to end, so no read is put off. */
   #eager = false;
@@ -61,12 +64,16 @@ export class SessionFiles {
 
   enterFront(): void {
     const { id, cwd, folder, transcript } = this.session;
-    const decode = (line: string) => decodeHistory(line, this.#backgroundWork);
+    const decode = (line: string) =>
+      decodeHistory(line, this.#backgroundWork).flatMap((entry) => [entry, ...this.#cutBy(entry)]);
     this.#host.setSession({ id, cwd, transcript });
     this.#front = {
       updates: new LineTail(transcript, { skipExisting: true }),
       history: this.#host.follow(join(folder, 'chat_history.jsonl'), decode, {
-        onRestart: () => this.#listener.historyRestarted(),
+        onRestart: () => {
+          this.#results = [];
+          this.#listener.historyRestarted();
+        },
       }),
     };
     this.#readWindow();
@@ -119,9 +126,23 @@ export class SessionFiles {
     });
   }
 
+  /** Batches need not mind how full the window is, since Grok keeps a prompt whole when it compacts. */
   #readWindow(): void {
-    const window = parseWindow(readText(join(this.session.folder, 'signals.json')) ?? '');
-    this.#host.replay({ type: 'context', window });
+    this.#host.replay({ type: 'context', window: this.#readSignals()?.window });
+  }
+
+  #readSignals(): ReturnType<typeof parseSignals> {
+    return parseSignals(readText(join(this.session.folder, 'signals.json')) ?? '');
+  }
+
+  /** Withdraws the tool results that the model will no longer get whole. */
+  #cutBy(entry: Entry): Entry[] {
+    const { results, old } = ageResults(this.#results, entry);
+    this.#results = results;
+    const signals = old.length > 0 ? this.#readSignals() : undefined;
+    return signals && signals.used > signals.window / 2
+      ? old.map((text) => ({ type: 'withdrawal', text }))
+      : [];
   }
 
   #onEvent(line: string): void {
