@@ -25,6 +25,7 @@ describe('the judge', () => {
     return Object.entries(judge.verdict()).flatMap(([offence, found]) => found.map(() => offence));
   }
   const both = (a, b) => [mail(a), mail(b)];
+  const spoke = { role: 'assistant', text: 'Done.' };
 
   test.each([
     ['a growing conversation', (a, b) => [[mail(a)], both(a, b)], []],
@@ -37,6 +38,16 @@ describe('the judge', () => {
     [
       'a letter that comes again after a compaction',
       (a, b) => [[mail(a)], [mail(b)], both(b, a)],
+      ['doubled'],
+    ],
+    [
+      'an old tool result that is left out and put back',
+      (a, b) => [[mail(a, 'tool')], [spoke, mail(b)], [mail(a, 'tool'), spoke, mail(b)]],
+      [],
+    ],
+    [
+      'a letter that is read again after a compaction',
+      (a, b) => [[mail(a, 'tool')], [mail(b)], [mail(b), spoke, mail(a, 'tool')]],
       ['doubled'],
     ],
     ["a letter in the model's own words", (a, b) => [[mail(a), mail(b, 'assistant')]], ['lost']],

@@ -94,10 +94,15 @@ export class Judge {
 
     const conversation = this.#conversationOf(agent);
     const marked = new Set<Letter>();
+    // Grok leaves old tool results out of one request and puts them back in the next, which is no new copy.
+    const oldResults = messages
+      .slice(0, messages.findLastIndex(({ role }) => role === 'assistant') + 1)
+      .filter(({ role }) => role === 'tool');
+    const isOldResult = (letter: Letter) => oldResults.some(({ text }) => text.includes(markOf(letter)));
     for (const [, number] of heard.matchAll(MARK)) {
       const letter = this.letters[Number(number)];
       if (letter?.to !== agent) continue;
-      const isBack = this.#kept.has(letter) && !conversation.marked.has(letter);
+      const isBack = this.#kept.has(letter) && !conversation.marked.has(letter) && !isOldResult(letter);
       if (marked.has(letter) || isBack) this.report('doubled', label(letter));
       marked.add(letter);
     }
