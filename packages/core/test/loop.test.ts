@@ -172,6 +172,17 @@ test('a part that a script printed as JSON is a receipt', async () => {
   expect(world.states()).toEqual(['delivered']);
 });
 
+test("its sender's next message waits until the model has answered the last part", async () => {
+  const world = await simulate({ strategy: pointersBy(overChannel('steer')) });
+  world.agent.prompt('work');
+  await world.send('lead', 'first');
+  world.host.emit({ type: 'tool-result', text: parts(world.rows[0])[0] });
+  await world.send('lead', 'second');
+  expect(world.states()).toEqual(['offered', 'pending']);
+  await world.answer();
+  expect(world.states()).toEqual(['delivered', 'offered']);
+});
+
 test('mail that a compaction removed before any answer is offered again', async () => {
   const world = await simulate();
   await world.send('lead', 'summarised away');

@@ -28,9 +28,9 @@ export class Receipt {
     return this.#whole || this.#partsSeen.size === this.#parts?.length;
   }
 
-  /** True if a later message could reach the model before this one does. */
+  /** True if a later message could reach the model first. A compaction may drop a part and keep what follows it. */
   get overtakable(): boolean {
-    return this.recorded ? this.#reorderable && !this.answered : this.#partsSeen.size > 0;
+    return !this.answered && (this.#partsSeen.size > 0 || (this.recorded && this.#reorderable));
   }
 
   get partsAnswered(): number {
