@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { anthropicError } from './errors.ts';
-import { type ModelMessage, OUTPUT_TOKENS, sendEvents, sendJson, type Wire } from './wire.ts';
+import { type ModelMessage, outputTokensOf, sendEvents, sendJson, type Wire } from './wire.ts';
 
 const Text = v.pipe(
   v.optional(v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), '') }))]), ''),
@@ -71,7 +71,7 @@ export const anthropicMessages: Wire = {
       {
         type: 'message_delta',
         delta: { stop_reason: call ? 'tool_use' : 'end_turn' },
-        usage: { output_tokens: OUTPUT_TOKENS },
+        usage: { output_tokens: outputTokensOf(reply) },
       },
       { type: 'message_stop' },
     ]);

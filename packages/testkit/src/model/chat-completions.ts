@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as v from 'valibot';
 import { contextLengthExceeded, openAiError } from './errors.ts';
-import { callOf, OUTPUT_TOKENS, sendEvents, sendJson, type Wire } from './wire.ts';
+import { callOf, outputTokensOf, sendEvents, sendJson, type Wire } from './wire.ts';
 
 const Body = v.object({
   messages: v.array(
@@ -56,8 +56,8 @@ export const chatCompletions: Wire = {
         choices: [{ index: 0, delta: {}, finish_reason: call ? 'tool_calls' : 'stop' }],
         usage: {
           prompt_tokens: tokens,
-          completion_tokens: OUTPUT_TOKENS,
-          total_tokens: tokens + OUTPUT_TOKENS,
+          completion_tokens: outputTokensOf(reply),
+          total_tokens: tokens + outputTokensOf(reply),
         },
       },
       '[DONE]',

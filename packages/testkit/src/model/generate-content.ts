@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { googleError } from './errors.ts';
-import { type ModelMessage, OUTPUT_TOKENS, sendEvents, sendJson, type Wire } from './wire.ts';
+import { type ModelMessage, outputTokensOf, sendEvents, sendJson, type Wire } from './wire.ts';
 
 const Part = v.object({
   text: v.optional(v.string()),
@@ -48,7 +48,8 @@ export const generateContent: Wire = {
     sendJson(response, 400, googleError(400, words));
   },
 
-  write(response, { text, run, tool }, { path, tokens }) {
+  write(response, reply, { path, tokens }) {
+    const { text, run, tool } = reply;
     const call = run ? { name: 'run_shell_command', input: { command: run } } : tool;
     const parts = [
       ...(text === undefined ? [] : [{ text }]),
@@ -58,8 +59,8 @@ export const generateContent: Wire = {
       candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }],
       usageMetadata: {
         promptTokenCount: tokens,
-        candidatesTokenCount: OUTPUT_TOKENS,
-        totalTokenCount: tokens + OUTPUT_TOKENS,
+        candidatesTokenCount: outputTokensOf(reply),
+        totalTokenCount: tokens + outputTokensOf(reply),
       },
     };
     if (path.endsWith(':generateContent')) sendJson(response, 200, body);

@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import * as v from 'valibot';
 import { asScript, nestedTools } from './code-mode.ts';
 import { contextLengthExceeded, openAiError } from './errors.ts';
-import { callOf, type ModelMessage, OUTPUT_TOKENS, sendEvents, type Wire } from './wire.ts';
+import { callOf, type ModelMessage, outputTokensOf, type Reply, sendEvents, type Wire } from './wire.ts';
 
 const Text = v.pipe(
   v.nullish(v.union([v.string(), v.array(v.object({ text: v.optional(v.string(), '') }))]), ''),
@@ -49,12 +49,12 @@ const emptied = (item: object) =>
   'summary' in item ? { summary: [] } : 'content' in item && { content: [] };
 
 const THOUGHT = 'Thinking it over.';
-const usageOf = (tokens: number) => ({
+const usageOf = (tokens: number, reply: Reply) => ({
   input_tokens: tokens,
   input_tokens_details: { cached_tokens: 0 },
-  output_tokens: OUTPUT_TOKENS,
+  output_tokens: outputTokensOf(reply),
   output_tokens_details: { reasoning_tokens: 4 },
-  total_tokens: tokens + OUTPUT_TOKENS,
+  total_tokens: tokens + outputTokensOf(reply),
 });
 
 /** Sends one response: its start, the events, and its end. */
@@ -133,6 +133,6 @@ export const responses: Wire = {
       ...deltas.slice(output_index, output_index + 1).map((delta) => ({ ...delta, output_index })),
       { type: 'response.output_item.done', output_index, item },
     ]);
-    stream(response, id, events, { status: 'completed', output, usage: usageOf(request.tokens) });
+    stream(response, id, events, { status: 'completed', output, usage: usageOf(request.tokens, reply) });
   },
 };

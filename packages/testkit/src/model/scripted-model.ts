@@ -9,11 +9,9 @@ import { asksForSummary, isSummary, SUMMARY_NAME, summaryFor } from './compactio
 import { anthropicError } from './errors.ts';
 import { generateContent } from './generate-content.ts';
 import { responses } from './responses.ts';
-import type { Prints } from './wire.ts';
-import { type ModelMessage, type Reply, sendJson, type Wire } from './wire.ts';
+import { BYTES_PER_TOKEN, type ModelMessage, type Prints, type Reply, sendJson, type Wire } from './wire.ts';
 
 const WIRES: readonly Wire[] = [chatCompletions, anthropicMessages, responses, generateContent];
-const BYTES_PER_TOKEN = 4;
 const PRIMER_NAME = /Your name on the hcom-grok bus is ([\w-]+)/g;
 
 export interface ModelOptions {

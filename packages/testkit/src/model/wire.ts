@@ -55,7 +55,12 @@ export interface Wire {
   refuse(response: ServerResponse, call: Call): void;
 }
 
-export const OUTPUT_TOKENS = 10;
+export const BYTES_PER_TOKEN = 4;
+const LEAST_OUTPUT_TOKENS = 10;
+
+/** Tools count a reply towards the window, and compact too late if a long one is reported as short. */
+export const outputTokensOf = ({ text = '' }: Reply): number =>
+  Math.max(LEAST_OUTPUT_TOKENS, Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN));
 
 const SHELL_TOOLS = ['run_terminal_command', 'bash'];
 
