@@ -1,6 +1,7 @@
 import { HcomError } from '../errors.ts';
 import { notRunning } from '../host/commands.ts';
 import { checkMessage, type Message } from '../mail/message.ts';
+import { compiled } from '../store/compiled.ts';
 import { moveMail, parkedError, requireMessage } from '../store/deliveries.ts';
 import { isRunning, requireMember } from '../store/find-members.ts';
 import type { NewMessage } from '../store/plan-send.ts';
@@ -17,14 +18,15 @@ export interface Asker {
   hosted: boolean;
 }
 
-const findRequest = (db: Db, id: number) =>
+const selectRequest = compiled((db, id: number) =>
   db
     .selectFrom('requests')
     .innerJoin('deliveries', 'deliveries.message_id', 'requests.message_id')
     .select(['requests.state', 'requests.reason', 'reply_id'])
     .select(['deliveries.state as delivery', 'deliveries.reason as held'])
-    .where('requests.message_id', '=', id)
-    .executeTakeFirst();
+    .where('requests.message_id', '=', id),
+);
+const findRequest = async (db: Db, id: number) => (await selectRequest(db, id))[0];
 
 /** Sends a request to one member, and waits for the reply to that very message. */
 export async function ask(

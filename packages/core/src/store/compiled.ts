@@ -35,7 +35,7 @@ function withSlots(value: unknown, next: () => Slot): unknown {
 
 /**
  * A query that is compiled once for each dialect and shape of its arguments. Compiling costs more than running,
- * but that shows only where a message is sent or claimed, and in an idle host's poll. Elsewhere, use plain Kysely.
+ * but that shows only where a message or a request is sent or claimed, and in an idle host's poll. Elsewhere, use plain Kysely.
  *
  * `build` gets placeholders, not values, so it may pass its arguments to Kysely but must not inspect them.
  * Lists should come from `chunks`. The rows of one list must have the same keys in the same order, and no

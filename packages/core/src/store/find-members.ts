@@ -2,6 +2,7 @@ import type { Selectable } from 'kysely';
 import type { Status, Usage } from '../events.ts';
 import { foldName, inventName, unknownName } from '../mail/names.ts';
 import type { Backend } from './backend.ts';
+import { compiled } from './compiled.ts';
 import { HOST_LOST, withoutLostMark } from './lost-mark.ts';
 import { type Db, type MemberRow, UNDELIVERED } from './schema.ts';
 
@@ -28,8 +29,12 @@ export interface MemberInfo {
   usage: Usage;
 }
 
-export const findMember = (db: Db, name: string): Promise<StoredMember | undefined> =>
-  db.selectFrom('members').selectAll().where('name', '=', foldName(name)).executeTakeFirst();
+const selectMember = compiled((db, name: string) =>
+  db.selectFrom('members').selectAll().where('name', '=', name),
+);
+
+export const findMember = async (db: Db, name: string): Promise<StoredMember | undefined> =>
+  (await selectMember(db, foldName(name)))[0];
 
 export const findBySession = (db: Db, id: string): Promise<StoredMember | undefined> =>
   db.selectFrom('members').selectAll().where('session_id', '=', id).executeTakeFirst();

@@ -4,7 +4,7 @@ import { SYSTEM, USER } from '../mail/names.ts';
 import { randomToken } from '../mail/token.ts';
 import { chunks, compiled } from './compiled.ts';
 import { type NewMessage, planSend, type SendPlan } from './plan-send.ts';
-import { type DeliveryRow, flag, type MessageRow } from './schema.ts';
+import { type DeliveryRow, flag, type MessageRow, type RequestRow } from './schema.ts';
 import { keyOf, loadContext, loadOriginals } from './send-context.ts';
 import { type Transaction, topics } from './transaction.ts';
 
@@ -17,6 +17,9 @@ const insertMessages = compiled((db, rows: Insertable<MessageRow>[]) =>
   db.insertInto('messages').values(rows).returning('id'),
 );
 const insertDeliveries = compiled((db, rows: DeliveryRow[]) => db.insertInto('deliveries').values(rows));
+const insertRequests = compiled((db, rows: Insertable<RequestRow>[]) =>
+  db.insertInto('requests').values(rows),
+);
 
 /** Stores many messages with a handful of statements. A draft that is refused does not affect the others. */
 export async function post(
@@ -120,7 +123,7 @@ async function insert(
     }
   }
   for (const rows of chunks(deliveries)) await insertDeliveries(tx.db, rows);
-  for (const rows of chunks(requests)) await tx.db.insertInto('requests').values(rows).execute();
+  for (const rows of chunks(requests)) await insertRequests(tx.db, rows);
   for (const { plan, posted } of batch) {
     for (const { id, asked } of plan.answers)
       await tx.db
