@@ -21,6 +21,14 @@ const lazyBuiltins: Plugin = {
   },
 };
 
+/** Node loads a file that is all ASCII milliseconds faster. esbuild escapes strings, but not regular expressions. */
+const asciiOnly: NonNullable<Options['plugins']>[number] = {
+  name: 'ascii-only',
+  renderChunk: (code) => ({
+    code: code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  }),
+};
+
 // One CommonJS file starts several times faster than a graph of modules.
 const cli = (name: string, entry: string): Options => ({
   ...shared,
@@ -32,6 +40,7 @@ const cli = (name: string, entry: string): Options => ({
   banner: { js: `'use strict';const __fileUrl = require('node:url').pathToFileURL(__filename).href;` },
   noExternal: ['kysely', 'commander', 'valibot', 'shlex', 'fastest-levenshtein'],
   esbuildPlugins: [lazyBuiltins],
+  plugins: [asciiOnly],
 });
 
 export default defineConfig([
