@@ -12,6 +12,8 @@ export interface Dialect {
   totalsUsage?: boolean;
   /** A `usage_update` comes with each model call, and never between tool calls that the model made together. */
   usageMarksReply?: boolean;
+  /** The command that compacts the conversation, for an agent whose own compaction is cancelled by each new prompt. */
+  compact?: string;
 }
 
 const ERROR = /^Error: (?=\S)/;
@@ -33,6 +35,7 @@ const MEASURED = new Map<string, Dialect>([
       error: ERROR,
       notice: /^(?:Info|Warning): \S/,
       totalsUsage: true,
+      compact: '/compact',
       usageMarksReply: true,
     },
   ],

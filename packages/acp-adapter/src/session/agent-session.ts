@@ -1,7 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { setImmediate as drained } from 'node:timers/promises';
 import type { NewSessionRequest, SessionNotification } from '@agentclientprotocol/sdk';
-import { type AcpClient, HcomError, isFile, type Launch, MAIL_MARK } from 'hcom-grok/adapter';
+import { type AcpClient, HcomError, isFile, type Launch, logError, MAIL_MARK } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { Dialect } from '../dialects.ts';
 import { UpdateDecoder } from '../records/decoder.ts';
@@ -10,6 +10,8 @@ import { wantsLogin } from './login.ts';
 
 /** The row of the running turn's prompt. Agents compact what came before it. */
 export const PROMPT_ROW = 'prompt';
+/** Copilot CLI starts to compact at about this share of its window. */
+const FULL_SHARE = 0.75;
 const Forked = v.object({ sessionId: v.string() });
 
 /** The agent's session: it opens it, and loads it again to see what it holds. */
@@ -84,6 +86,17 @@ export class AgentSession {
       );
       await this.#load().catch((error) => this.#replaceIfBlank(error));
     }
+  }
+
+  /** Compacts a full conversation and waits for that, where steady mail would keep the agent from doing so. */
+  async makeRoom(): Promise<void> {
+    const { compact } = this.#dialect;
+    const { used = 0, window = Number.POSITIVE_INFINITY } = this.#launch.host.conversation.context;
+    if (!compact || used < window * FULL_SHARE) return;
+    await this.#client.agent
+      .request('session/prompt', { sessionId: this.id, prompt: [{ type: 'text', text: compact }] })
+      .catch(logError('compacting a conversation'));
+    await drained();
   }
 
   get #capabilities() {

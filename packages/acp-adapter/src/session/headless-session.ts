@@ -161,7 +161,7 @@ export class HeadlessSession implements Session {
     if (host.conversation.unanswered.some((input) => input.text.includes(MAIL_MARK))) {
       await this.#session.check();
       this.#usage = undefined;
-    }
+    } else await this.#session.makeRoom();
     this.#busy = false;
     host.hold(undefined);
   }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sent } from '@hcom-grok/core';
 import { eventually } from '../eventually.ts';
 import { makeRepository } from '../lab/repository.ts';
@@ -7,6 +8,7 @@ import type { Cases } from './delivery-cases.ts';
 import { NAME, patiently, type Trial } from './trial.ts';
 
 const LONG_MS = 150_000;
+const SUMMARY_MS = 1000;
 const API_ERROR = /401|429|rate limit|API key|authenticat|exhausted/i;
 
 /** The lead's messages that the model has answered, once for each time that they came. */
@@ -40,6 +42,10 @@ export const recordCases: Cases = {
   async 'a backlog larger than the window is seen whole, once, in order'(trial) {
     const line = 'const value = compute(input); // a line of ordinary code\n';
     const bodies = Array.from({ length: 200 }, (_, index) => `backlog ${index}\n${line.repeat(72)}`);
+    const { model } = trial.lab;
+    const { summarize } = model;
+    // A real model takes far longer over a summary than over a short reply.
+    model.summarize = (name) => sleep(SUMMARY_MS).then(() => summarize(name));
     const agent = await trial.launch();
     await trial.deliver('before');
     await agent.idle(patiently());
