@@ -1,6 +1,11 @@
 import { copyFileSync } from 'node:fs';
 import { setImmediate as drained } from 'node:timers/promises';
-import type { NewSessionRequest, SessionNotification } from '@agentclientprotocol/sdk';
+import type {
+  NewSessionRequest,
+  PromptRequest,
+  PromptResponse,
+  SessionNotification,
+} from '@agentclientprotocol/sdk';
 import { type AcpClient, HcomError, isFile, type Launch, logError, MAIL_MARK } from 'hcom-grok/adapter';
 import * as v from 'valibot';
 import type { Dialect } from '../dialects.ts';
@@ -67,6 +72,13 @@ export class AgentSession {
     await this.#load().catch((error) => this.#replaceIfBlank(error));
   }
 
+  /** Settles once the agent has answered, and all its updates have been heard. */
+  prompt(text: string): Promise<PromptResponse> {
+    const request: PromptRequest = { sessionId: this.id, prompt: [{ type: 'text', text }] };
+    // The SDK can settle a request before it has handed over the updates that came ahead of the response.
+    return this.#client.agent.request('session/prompt', request).finally(drained);
+  }
+
   /**
    * After a turn with no answer, some agents keep the prompt and some drop it, and none says which. Loading the
    * session again shows it. Where that cannot be done, the mail is sent again: a second copy beats none.
@@ -93,10 +105,7 @@ export class AgentSession {
     const { compact } = this.#dialect;
     const { used = 0, window = Number.POSITIVE_INFINITY } = this.#launch.host.conversation.context;
     if (!compact || used < window * FULL_SHARE) return;
-    await this.#client.agent
-      .request('session/prompt', { sessionId: this.id, prompt: [{ type: 'text', text: compact }] })
-      .catch(logError('compacting a conversation'));
-    await drained();
+    await this.prompt(compact).catch(logError('compacting a conversation'));
   }
 
   get #capabilities() {

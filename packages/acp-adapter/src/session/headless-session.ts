@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { setImmediate as drained } from 'node:timers/promises';
 import type * as acp from '@agentclientprotocol/sdk';
 import {
   AcpClient,
@@ -167,15 +166,12 @@ export class HeadlessSession implements Session {
   }
 
   /** Undefined if the connection was lost. */
-  async #request(text: string): Promise<Answer | undefined> {
-    const answer = await this.#client.agent
-      .request('session/prompt', { sessionId: this.#session.id, prompt: [{ type: 'text', text }] })
+  #request(text: string): Promise<Answer | undefined> {
+    return this.#session
+      .prompt(text)
       .catch((error): Answer | undefined =>
         v.is(AgentsOwnError, error) ? { stopReason: 'error', error: describeAcpError(error) } : undefined,
       );
-    // The SDK can settle a request before it has handed over the updates that came ahead of the response.
-    await drained();
-    return answer;
   }
 
   #emit(...entries: Entry[]): void {
