@@ -51,7 +51,10 @@ test('a suspended owner, as on a sleeping laptop, keeps its name', async () => {
   const owner = r.run(`for await (const { text } of (await bus.join('nova')).inbox()) say(text);`);
   await expect.poll(() => r.lead.send('nova', 'awake').catch(() => {})).toBeTruthy();
   await owner.said();
+  // The owner prunes in the background. Stopped in the middle of that write, it would keep everyone locked out.
+  const lock = new (loadSqlite())(r.bus.location).exec('begin immediate');
   owner.child.kill('SIGSTOP');
+  lock.close();
   await fails(r.bus.join('nova'), 'conflict');
   await r.lead.send('nova', 'asleep');
   owner.child.kill('SIGCONT');
