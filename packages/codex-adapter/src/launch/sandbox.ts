@@ -1,6 +1,5 @@
 import { relative } from 'node:path';
-import type { Launch } from 'hcom-grok/adapter';
-import { CANNOT_SEND } from 'hcom-grok/adapter';
+import { CANNOT_SEND, type Launch } from 'hcom-grok/adapter';
 import type { Sandbox } from '../server/protocol.ts';
 
 const holds = (folder: string, path: string) => !/^\.\.(?:\/|$)/.test(relative(folder, path));

@@ -2,9 +2,10 @@ import { logError } from '../log.ts';
 import { abortable, deferred } from '../util/waiting.ts';
 import type { PermissionRequest } from './host.ts';
 
+export type PermissionAnswer = boolean | 'allow' | 'deny';
 export type OnPermission = (
   request: PermissionRequest & { agent: string },
-) => boolean | 'allow' | 'deny' | Promise<boolean | 'allow' | 'deny'>;
+) => PermissionAnswer | Promise<PermissionAnswer>;
 
 /** One agent's permission requests. None is granted unless a callback or a person says so. */
 export class Permissions {

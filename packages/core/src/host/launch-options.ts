@@ -1,4 +1,5 @@
 import type { PermissionRequest } from '../agent/host.ts';
+import type { PermissionAnswer } from '../agent/permissions.ts';
 import type { AckPolicy } from '../delivery/ack-policy.ts';
 import type { Clock, Limits } from '../delivery/clock.ts';
 import type { DeliveryStrategy } from '../delivery/strategy.ts';
@@ -6,8 +7,6 @@ import type { Env } from '../settings.ts';
 import type { UserTerminal } from '../terminal/user-terminal.ts';
 import type { Tool } from '../tool.ts';
 import type { ObjectReference, Reference } from './reference.ts';
-
-export type PermissionAnswer = boolean | 'allow' | 'deny';
 
 /** A tool, or a reference to one. */
 export type ToolChoice = Tool | Reference | ObjectReference;

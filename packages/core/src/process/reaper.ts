@@ -12,7 +12,7 @@ export interface Reaper {
   /** Add this to a watched process's environment, so that what it starts can be recognised. */
   readonly env?: Record<string, string>;
   /** Cleans this up if the host dies. Call the returned function once it no longer needs cleaning up. */
-  watch(targets: CleanupTarget): () => void;
+  watch(target: CleanupTarget): () => void;
 }
 
 /**
@@ -52,10 +52,10 @@ export function createReaper(script: string, lifeline: () => number | undefined)
   };
   return {
     env: { [REAPER_MARK]: mark, [DETACHED_MARK]: '' },
-    watch(targets) {
-      watched.add(targets);
+    watch(target) {
+      watched.add(target);
       report();
-      return () => void (watched.delete(targets) && report());
+      return () => void (watched.delete(target) && report());
     },
   };
 }
